@@ -1,0 +1,1 @@
+"""The audit store and what is read from it."""

@@ -1,0 +1,1 @@
+"""Checkrein, a governor for AI agents."""

@@ -1,0 +1,20 @@
+"""The `checkrein` command. Each module adds its commands, and imports what is heavy only when one runs."""
+
+import sys
+
+import typer
+
+from checkrein.cli.terminal import err, printable
+from decisions.errors import CheckreinError
+
+app = typer.Typer(
+    help="A governor for AI agents.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (CheckreinError, OSError) as error:
+        err.print(f"checkrein: {printable(error)}")
+        sys.exit(2)

@@ -1,0 +1,15 @@
+"""Writing to a terminal. Telemetry is untrusted, so it is never taken for markup or escape sequences."""
+
+import re
+
+from rich.console import Console
+
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """Put a text on one line, with control characters spelled out."""
+    return _CONTROLS.sub(lambda match: " " if match[0] in "\n\t" else ascii(match[0])[1:-1], str(text))

@@ -1,0 +1,83 @@
+"""What ingest works out about an event. It is stored under `derived`, apart from what the producer sent.
+
+The rules read these fields and never a call's input or output, so a stored run decides the same way again
+even though its long texts were cut.
+"""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from decisions.names import CallKind, Flag
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Place(_Part):
+    """Where a recorded event was read. Live events have no place."""
+
+    source: str
+    """The file's absolute path, or `-` for standard input."""
+    origin: str
+    """Names the file by its content, so that it stays the same when the file grows or moves."""
+    position: int
+    """Rises from each event of a run to the next within one origin."""
+    transcript: bool = False
+    """Whether the event was translated from a runtime's own log of a session."""
+
+
+class Derived(_Part):
+    """Facts about one event. Which are present depends on its type."""
+
+    place: Place | None = None
+
+    kind: CallKind | None = None
+    """What a tool call does. The producer's own `kind` wins."""
+    call: str | None = None
+    """Digest of the tool and its input; absent when the input was not recorded."""
+    label: str | None = None
+    """The call in one short line, for reports."""
+    paths: tuple[str, ...] = ()
+    """Every path that the call reads or writes: absolute, or relative to where the call started."""
+    writes: tuple[str, ...] = ()
+    """Those of the paths that it creates, changes or deletes."""
+    deletes: tuple[str, ...] = ()
+    """Those that it deletes. Whether that is destructive depends on the run's workspace."""
+    flags: tuple[Flag, ...] = ()
+    """Risks that are plain from the call alone."""
+    script: str | None = None
+    """The script file that the call runs. If the run wrote that file, the call is a check."""
+    check: str | None = None
+    """The test, build, lint or script that the call runs, as its program and targets: `pytest tests/db`."""
+    waits: float | None = None
+    """Seconds that the call sleeps or blocks on purpose."""
+    plan: tuple[str, ...] | None = None
+    """Digests of the steps of a plan, without their tick marks."""
+    extends_plan: bool = False
+    """Whether `plan` adds to the current plan instead of restating it."""
+
+    ok: bool | None = None
+    """Whether a finished call succeeded."""
+    masked_failure: bool = False
+    """The exit code was 0, and only the output shows the failure."""
+    cannot_start: bool = False
+    """A check failed because its runner is missing."""
+    signature: str | None = None
+    """Names a failure so that it is equal across runs, machines and times."""
+    cause: str | None = None
+    """The line that the signature was made from."""
+    failing: int | None = None
+    """How many tests or errors a failed check counts."""
+    result: str | None = None
+    """Digest of the whole output with what always changes masked; absent when it was not recorded."""
+    lines: tuple[int, int] | None = None
+    """The first and last line that a read showed of its one path."""
+    changed: bool = False
+    """Whether the call changed files, even if a later part of it failed."""
+    edit: str | None = None
+    """Digest of the change made, equal when the same change is made again."""
+    undoes: str | None = None
+    """The `edit` that this one would reverse."""
+
+    length: int | None = Field(default=None, ge=0)
+    """Characters of an answer before it was cut."""

@@ -1,0 +1,23 @@
+"""Errors that are the user's to fix, and how validation failures are put into words."""
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+
+class CheckreinError(Exception):
+    """Nothing could be done. The message says why and what to do, and is shown without a traceback."""
+
+
+def in_words(error: ValidationError, most: int = 3) -> str:
+    """Name each wrong field with what is wrong with it, in one line."""
+    return "; ".join(_field_in_words(detail) for detail in error.errors(include_url=False)[:most])
+
+
+def _field_in_words(detail: ErrorDetails) -> str:
+    field = ".".join(str(part) for part in detail["loc"] if part != "[key]")
+    if detail["type"] == "missing":
+        return f"{field} is required"
+    message = detail["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list")
+    if detail["type"] != "value_error":
+        message = f"{message[0].lower()}{message[1:]}, got {repr(detail['input'])[:60]}"
+    return f"{field}: {message}" if field else message

@@ -1,0 +1,1 @@
+"""The SQL files, installed as `checkrein_sql`."""

@@ -1,0 +1,1 @@
+"""The ways events come in and decisions go out."""
