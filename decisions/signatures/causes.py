@@ -1,0 +1,90 @@
+"""Finding the causes in the output of something that failed, the most telling kinds of report first."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from decisions.signatures import forms
+from decisions.signatures.context import compared_values, lines_after, statement_before
+from decisions.signatures.masking import MAX_LINE, mask
+from decisions.signatures.scanning import Hit
+
+MAX_REPORTS = 200
+"""Reports read in one output. With more, the causes found are not the whole story."""
+
+_ASSERTION = re.compile(r"(?i)assert|\bexpect|\bwant\b|ComparisonFailure|^Failed: ")
+_NEEDS_STATEMENT = re.compile(
+    r"[\w.]+:?|(?:Syntax|Indentation|Tab)Error: .*|assert (?:False|None)|AssertionError: \w+ is not (?:true|false)"
+)
+# These say that something else failed, and not why.
+_HEARSAY = re.compile(
+    r"(?i)(?:exit(?:ed)?(?: with)?|non-zero|return) (?:exit )?(?:code|status):? \d|returned \d+ exit status"
+    r"|command failed|could not compile|aborting due to|code ELIFECYCLE|\berror:?$|errors? during collection"
+    r"|^(?:error:? )?(?:\w+ )?(?:failed|failure)[.!]?$|execution failed for task|test failed, to rerun"
+)
+
+
+class Causes(NamedTuple):
+    lines: list[str]
+    conclusive: bool
+    """Whether the lines alone tell this failure from others."""
+
+
+def find_causes(output: bytes) -> Causes:
+    """Name the distinct causes in an output, each as one masked line."""
+    if refusals := forms.REFUSALS.find(output):
+        reasons = refusals[0].text.splitlines()[:MAX_REPORTS]
+        return Causes(_distinct([mask(reason.removeprefix("- ")[:MAX_LINE]) for reason in reasons]), True)
+    if forms.TIME_OUTS.occur_in(output):
+        return Causes(["The command timed out"], True)
+    hearsay: list[str] = []
+    for find in (_errors, forms.SUMMED_UP_EXCEPTIONS.find, forms.LINT_FINDINGS.find, forms.MESSAGES.find):
+        hits = _one_per_line(find(output))
+        lines = _distinct([_describe(hit, output) for hit in hits[:MAX_REPORTS]])
+        if telling := [line for line in lines if not _HEARSAY.search(line)]:
+            return Causes(_with_failed_tests(telling, output), len(hits) <= MAX_REPORTS)
+        hearsay += lines
+    return Causes([f"{test} failed" for test in _failed_tests(output)] or _distinct(hearsay), False)
+
+
+def _errors(output: bytes) -> list[Hit]:
+    """Compilers put the cause first. Exceptions put it last, and in Java the innermost one stands for the chain."""
+    thrown = _one_per_line(forms.EXCEPTIONS.find(output))
+    wrappers = {outer for outer, inner in pairwise(thrown) if b"Caused by: " in output[inner.start : inner.end]}
+    return forms.DIAGNOSTICS.find(output) + [hit for hit in reversed(thrown) if hit not in wrappers]
+
+
+def _one_per_line(hits: list[Hit]) -> list[Hit]:
+    first: dict[int, Hit] = {}
+    for hit in hits:
+        first.setdefault(hit.end, hit)
+    return list(first.values())
+
+
+def _describe(hit: Hit, output: bytes) -> str:
+    message = hit.text[:MAX_LINE]
+    following = lines_after(output, hit.end)
+    asserted = bool(_ASSERTION.search(message))
+    details = compared_values(following, with_differences=asserted)
+    if message.endswith(":") and following[:1] != details[:1]:
+        details = following[:1] + details
+    if _NEEDS_STATEMENT.fullmatch(message):
+        details.append(statement_before(output, output.rfind(b"\n", 0, hit.end) + 1))
+    parts = [mask(message, keep_values=asserted), mask(" ".join(details)[:MAX_LINE], keep_values=True)]
+    return " ".join(filter(None, parts))
+
+
+def _with_failed_tests(lines: list[str], output: bytes) -> list[str]:
+    """One KeyError is one cause whichever tests meet it, but an assertion belongs to its test."""
+    asserted = any(_ASSERTION.search(line) for line in lines) or b"--- FAIL" in output
+    tests = _failed_tests(output) if asserted else []
+    return lines + [f"in {test}" for test in tests]
+
+
+def _failed_tests(output: bytes) -> list[str]:
+    names = _distinct([hit.text[:MAX_LINE].replace("::", ".") for hit in forms.FAILED_TESTS.find(output)])
+    return _distinct([mask(name, keep_values=True) for name in names])
+
+
+def _distinct(lines: list[str]) -> list[str]:
+    return [line for line in dict.fromkeys(lines) if line]

@@ -1,0 +1,49 @@
+"""The lines around an error that tell it from others of the same wording."""
+
+import re
+
+from decisions.signatures.masking import MAX_LINE
+
+_REACH = 2000
+"""Bytes looked at on either side of an error."""
+
+_END_OF_REPORT = re.compile(r"\s*(?:at |[-=_⎯]{5}|--- FAIL|Traceback|stack|note: |error\b|FAIL|● |\S+:\d+:? )")
+_COMPARED = re.compile(
+    r"(?i)(?:expected|received|actual|desired|got|want|but was|left|right|[xy]|symbol)(?: \w+)? ?:.*"
+    r"|expected .*, found .*|.* [!=]== .*"
+)
+_DIFFERENCE = re.compile(r"[-+](?! +(?:where|and) ).*\w.*")
+_MARGIN = re.compile(r"^(?:E(?= |$)|>|\[ERROR\])?[\s|]*(?:[-\s]*\^[\^~]* ?)?")
+_FRAME = re.compile(r'File ".*", line \d+(?:, in (\S+))?')
+
+
+def lines_after(output: bytes, position: int) -> list[str]:
+    """The lines below the one at this position, without margins and blank lines."""
+    return _without_margins(output[position : position + _REACH].split(b"\n")[1:])
+
+
+def compared_values(following: list[str], *, with_differences: bool) -> list[str]:
+    """Those of the lines below an error that say what was expected and what was found."""
+    values = []
+    for line in following:
+        if _END_OF_REPORT.match(line):
+            break
+        if _COMPARED.fullmatch(line) or (with_differences and _DIFFERENCE.fullmatch(line)):
+            values.append(line)
+    return values
+
+
+def statement_before(output: bytes, position: int) -> str:
+    """The source line that a Python traceback shows above the exception at this position, with its function."""
+    above = output[max(0, position - _REACH) : position].split(b"\n")[-5:-1]
+    lines = _without_margins([line for line in above if line.startswith((b" ", b">", b"E "))])
+    if not lines or _FRAME.match(lines[-1]):
+        return ""
+    frame = _FRAME.match(lines[-2]) if len(lines) > 1 else None
+    function = f" in {frame[1]}" if frame and frame[1] and frame[1].isidentifier() else ""
+    return f"at `{lines[-1]}`{function}"
+
+
+def _without_margins(lines: list[bytes]) -> list[str]:
+    bare = (_MARGIN.sub("", line[:MAX_LINE].decode(errors="replace")).rstrip() for line in lines)
+    return [line for line in bare if line]

@@ -1,0 +1,48 @@
+"""Giving a failure its signature and a line that a person can read."""
+
+import re
+from typing import NamedTuple
+
+from decisions.digests import digest
+from decisions.signatures.causes import find_causes
+from decisions.signatures.envelopes import unwrap
+from decisions.signatures.masking import MAX_LINE, mask
+from decisions.signatures.scanning import plain
+from decisions.signatures.volatile import result_digest
+
+NORMALISER_VERSION = "1"
+"""Raise this when a failure would get another signature, so that old and new ones are never mistaken as equal."""
+
+MAX_CAUSE = 200
+_MASKED_LINES = 40
+_COMPLAINT = re.compile(r"(?i)fail|error|not found|cannot|can't|could not|unable|invalid|denied|refused")
+
+
+class Failure(NamedTuple):
+    signature: str
+    cause: str
+
+
+def name_failure(text: str, exit_code: int | None = None) -> Failure:
+    """Find the cause in the output or message of something that failed."""
+    output = plain(unwrap(text))
+    lines, conclusive = find_causes(output)
+    if conclusive:
+        return Failure(digest(NORMALISER_VERSION, *sorted(lines)), _shorten("; ".join(lines)))
+    # With no cause to go by, two failures are equal only if all that they printed is.
+    printed = [line for line in output.decode(errors="replace").split("\n") if line.strip()]
+    earlier, last = printed[:-_MASKED_LINES], printed[-_MASKED_LINES:]
+    masked = [mask(line[:MAX_LINE], keep_values=True) for line in last]
+    rest = result_digest("\n".join(earlier + [line[MAX_LINE:] for line in last]))
+    cause = "; ".join(lines) or _best_guess(masked, exit_code)
+    return Failure(digest(NORMALISER_VERSION, str(exit_code), rest, *masked), _shorten(cause))
+
+
+def _best_guess(lines: list[str], exit_code: int | None) -> str:
+    if not lines:
+        return "No output" if exit_code is None else f"Exit code {exit_code} and no output"
+    return next((line for line in reversed(lines) if _COMPLAINT.search(line)), lines[-1])
+
+
+def _shorten(cause: str) -> str:
+    return cause if len(cause) <= MAX_CAUSE else cause[: MAX_CAUSE - 1] + "…"
