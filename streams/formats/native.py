@@ -1,0 +1,37 @@
+"""Checkrein's own events."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from decisions.digests import digest
+from decisions.events import EVENT_MODELS
+from streams.formats.reader import Found, Json, Reader
+from streams.ingest.lines import event_in
+from streams.ingest.records import Record
+
+
+class NativeReader(Reader):
+    transcript = False
+
+    def __init__(self, name: str, head: Sequence[Record]) -> None:
+        super().__init__(name, head)
+        self._origin = digest(*map(_content, head))
+        self._position = 0
+        self._chains: dict[str, str] = {}
+
+    @staticmethod
+    def recognises(value: Json) -> bool:
+        return "type" in value and ("run_id" in value or str(value["type"]).lower() in EVENT_MODELS)
+
+    def read(self, record: Record) -> Iterator[Found]:
+        event = event_in(record)
+        self._position += 1
+        run_id = str(event.get("run_id")) if isinstance(event, dict) else ""
+        # Chained, so that two equal lines are two events and yet each has the same id whenever it is read.
+        chained = self._chains[run_id] = digest(self._chains.get(run_id, ""), _content(record))
+        yield Found(event, chained, self._origin, self._position)
+
+
+def _content(record: Record) -> str:
+    """The record's text, whatever its spacing."""
+    return "".join(record.text.split()) if record.fault else json.dumps(record.value)

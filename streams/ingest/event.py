@@ -1,0 +1,113 @@
+"""From what a producer sent to the event that is decided and stored."""
+
+from typing import Any, Final, NamedTuple
+
+from pydantic import ValidationError
+
+from decisions.calls import describe_call, step_digests
+from decisions.derived import Derived, Place
+from decisions.errors import in_words
+from decisions.events import (
+    EVENT_MODELS,
+    EXTENSION_PREFIX,
+    MAX_ID_LENGTH,
+    AnswerGiven,
+    Event,
+    PlanMade,
+    TaskFailed,
+    ToolFinished,
+    ToolRequested,
+)
+from decisions.names import nearest
+from decisions.policy import Policy
+from decisions.signatures import name_failure
+from streams.ingest.limits import MAX_BODY_BYTES, MAX_PLAN_STEPS, MAX_TEXT_CHARS
+from streams.ingest.rejects import Rejected
+from streams.ingest.values import plain, squeezed, with_texts_cut
+
+_KNOWN_FIELDS: Final = {model: frozenset(model.model_fields) for model in (Event, *EVENT_MODELS.values())}
+_NOTHING_DERIVED: Final = Derived()
+
+
+class Ingested(NamedTuple):
+    event: Event
+    body: bytes
+    """The event as one line of JSON, from which `load_event` gives it back."""
+
+
+def ingest(
+    raw: object, policy: Policy, *, fallback_id: str, arrival: float | None = None, place: Place | None = None
+) -> Ingested:
+    """Check, describe and cut one event, or raise `Rejected`. The same arguments always give the same result."""
+    if not isinstance(raw, dict):
+        raise Rejected('an event is a JSON object, such as {"type": "run.started", "run_id": "run-1"}')
+    fields = plain(raw)
+    fields["type"] = _type_name(fields.get("type"))
+    model = EVENT_MODELS.get(fields["type"], Event)
+    fields = _without_absent(fields, _KNOWN_FIELDS[model])
+    if "derived" in fields:
+        fields["producer_derived"] = fields.pop("derived")
+    if fields.get("id", "") == "":
+        fields["id"] = fallback_id
+    if arrival is not None:
+        fields.setdefault("time", arrival)
+
+    event = _validate(model, fields, _NOTHING_DERIVED)
+    derived = _derive(event, policy)
+    event.derived = derived if place is None else derived.model_copy(update={"place": place})
+    return _cut_to_size(event, fields)
+
+
+def _type_name(given: object) -> str:
+    if not isinstance(given, str):
+        raise Rejected("type is required, as a text such as 'tool.finished'")
+    name = given.strip().lower()
+    if name in EVENT_MODELS or (name.startswith(EXTENSION_PREFIX) and len(name) <= MAX_ID_LENGTH):
+        return name
+    raise Rejected(
+        f"unknown type {given[:60]!r}; the nearest valid one is {nearest(name, EVENT_MODELS)!r}"
+        f" (a type of your own starts with {EXTENSION_PREFIX!r} and has at most {MAX_ID_LENGTH} characters)"
+    )
+
+
+def _without_absent(fields: dict[str, Any], known: frozenset[str]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None or name not in known}
+
+
+def _validate(model: type[Event], fields: dict[str, Any], derived: Derived) -> Event:
+    try:
+        return model.model_validate({**fields, "derived": derived})
+    except ValidationError as error:
+        raise Rejected(in_words(error)) from None
+
+
+def _derive(event: Event, policy: Policy) -> Derived:
+    # Exact types: `isinstance` is slow on models.
+    if type(event) is ToolFinished or type(event) is ToolRequested:
+        return describe_call(event, policy.calls)
+    if type(event) is PlanMade:
+        return Derived(plan=step_digests(event.steps[:MAX_PLAN_STEPS]))
+    if type(event) is AnswerGiven and event.text is not None:
+        return Derived(length=len(event.text))
+    if type(event) is TaskFailed:
+        failure = name_failure((event.message or "").strip() or event.error_kind or "the task failed")
+        return Derived(signature=failure.signature, cause=failure.cause)
+    return Derived()
+
+
+def _cut_to_size(event: Event, fields: dict[str, Any]) -> Ingested:
+    whole = _with_body(event)
+    if len(whole.body) <= MAX_TEXT_CHARS:
+        return whole
+    for shrink in (with_texts_cut, squeezed):
+        smaller = _with_body(_validate(type(event), shrink(fields), event.derived))
+        if len(smaller.body) < MAX_BODY_BYTES:
+            return smaller
+    raise Rejected(
+        f"the event is larger than {MAX_BODY_BYTES // 1000} KB even with its texts cut;"
+        " send fewer paths, patterns or fields in one event"
+    )
+
+
+def _with_body(event: Event) -> Ingested:
+    return Ingested(event, event.__pydantic_serializer__.to_json(event, exclude_defaults=True))

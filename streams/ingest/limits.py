@@ -1,0 +1,18 @@
+"""The limits of what ingest accepts and stores."""
+
+from typing import Final
+
+MB: Final = 1024 * 1024
+
+MAX_LINE_BYTES: Final = 32 * MB
+MAX_DOCUMENT_BYTES: Final = 256 * MB
+MAX_NESTING: Final = 64
+MAX_BODY_BYTES: Final = 256_000
+MAX_TEXT_CHARS: Final = 4000
+MAX_PLAN_STEPS: Final = 1000
+
+LINE_TOO_LONG: Final = f"the line is longer than {MAX_LINE_BYTES // MB} MB; shorten its texts before sending it"
+DOCUMENT_TOO_LARGE: Final = (
+    f"the document is larger than {MAX_DOCUMENT_BYTES // MB} MB unpacked; split it, or write one record a line"
+)
+TOO_DEEP: Final = f"objects and lists are nested more than {MAX_NESTING} deep; send the deep part as text"

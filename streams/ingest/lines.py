@@ -1,0 +1,30 @@
+"""Live events, as they come in a request body or a Kafka record."""
+
+from collections.abc import Iterator
+from io import BytesIO
+
+from decisions.digests import digest
+from decisions.entries import RejectEntry
+from decisions.policy import Policy
+from streams.ingest.event import Ingested, ingest
+from streams.ingest.limits import LINE_TOO_LONG, MAX_LINE_BYTES
+from streams.ingest.records import Record, read_records
+from streams.ingest.rejects import Rejected, reject
+
+
+def ingest_lines(data: bytes, policy: Policy, source: str, received: float) -> Iterator[Ingested | RejectEntry]:
+    """Give one result for each record. Missing ids derive from `source`, so it must name this delivery alone."""
+    for record in read_records(BytesIO(data)):
+        try:
+            yield ingest(event_in(record), policy, fallback_id=digest(source, record.where), arrival=received)
+        except Rejected as rejected:
+            yield reject(source, record.where, str(rejected), record.text, received)
+
+
+def event_in(record: Record) -> object:
+    """Give the value of a record that should be one event, or raise `Rejected`."""
+    if record.fault:
+        raise Rejected(record.fault)
+    if len(record.text) > MAX_LINE_BYTES:
+        raise Rejected(LINE_TOO_LONG)
+    return record.value

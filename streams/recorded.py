@@ -1,0 +1,92 @@
+"""Reads recorded runs, in any known format, as ingested events."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from decisions.derived import Place
+from decisions.entries import RejectEntry
+from decisions.policy import Policy
+from streams.formats import FORMAT_NAMES, HEAD_RECORDS, is_damaged_run, reader_for
+from streams.formats.files import WHOLE_FILE, File, list_files, records_of
+from streams.formats.reader import Found, Reader
+from streams.ingest import Ingested, Rejected, ingest, reject
+from streams.ingest.records import Record
+from streams.ingest.texts import screen
+
+
+@dataclass
+class Tally:
+    """How far the reading is. Skipped files count as done."""
+
+    files_total: int = 0
+    files_done: int = 0
+    skipped: int = 0
+    events: int = 0
+    rejected: int = 0
+
+
+def own_logs() -> list[Path]:
+    """The folders in which Claude Code and Codex keep this user's sessions."""
+    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    codex = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
+    folders = (claude / "projects", codex / "sessions", codex / "archived_sessions")
+    return [folder for folder in folders if folder.is_dir()]
+
+
+def read_recorded(paths: Sequence[Path], policy: Policy, tally: Tally) -> Iterator[Ingested | RejectEntry]:
+    """Read files, folders and `-` one record at a time, and keep the tally up to date."""
+    files = list_files(paths)
+    tally.files_total += len(files)
+    for file in files:
+        for result in _read_file(file, policy, tally):
+            if isinstance(result, Ingested):
+                tally.events += 1
+            else:
+                tally.rejected += 1
+            yield result
+        tally.files_done += 1
+
+
+def _read_file(file: File, policy: Policy, tally: Tally) -> Iterator[Ingested | RejectEntry]:
+    source = screen(file.source)
+    records = records_of(file.path)
+    head = list(islice(records, HEAD_RECORDS))
+    if reader := reader_for(file.path.name, head):
+        for record in chain(head, records):
+            yield from _ingest_found(reader.read(record), record, reader, source, policy)
+        yield from _ingest_found(reader.finish(), Record(WHOLE_FILE, ""), reader, source, policy)
+    elif damaged := [record for record in head if record.where == WHOLE_FILE or is_damaged_run(record)]:
+        yield from (_reject(source, record, record.fault or "") for record in damaged)
+    elif file.named:
+        yield _not_a_run(source, head)
+    else:
+        tally.skipped += 1
+
+
+def _ingest_found(
+    events: Iterable[Found], record: Record, reader: Reader, source: str, policy: Policy
+) -> Iterator[Ingested | RejectEntry]:
+    try:
+        for found in events:
+            place = Place(source=source, origin=found.origin, position=found.position, transcript=reader.transcript)
+            try:
+                yield ingest(found.event, policy, fallback_id=found.id, place=place)
+            except Rejected as one_event:
+                yield _reject(source, record, str(one_event))
+    except Rejected as whole_record:
+        yield _reject(source, record, str(whole_record))
+
+
+def _not_a_run(source: str, head: Sequence[Record]) -> RejectEntry:
+    first = head[0] if head else Record(WHOLE_FILE, "", fault="it is empty")
+    cause = first.fault or "an event needs `type` and `run_id`"
+    return _reject(source, first, f"not a recorded run: {cause}. The formats that can be read are {FORMAT_NAMES}")
+
+
+def _reject(source: str, record: Record, reason: str) -> RejectEntry:
+    position = None if record.where == WHOLE_FILE else record.where
+    return reject(source, position, reason, record.text, time.time())
