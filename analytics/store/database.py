@@ -1,0 +1,50 @@
+"""The private SQLite database: opening it, migrating it, and its transactions."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Final, Literal
+
+from analytics.sql_files import sql_files
+from decisions.errors import CheckreinError
+
+_WAIT_FOR_WRITER_SECONDS: Final = 120
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=_WAIT_FOR_WRITER_SECONDS, isolation_level=None, check_same_thread=False)
+    database.execute("PRAGMA synchronous = FULL")  # a commit that has returned survives a power cut
+    database.execute("PRAGMA secure_delete = FAST")  # some builds would write zeros over all that is sealed
+    database.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
+    return database
+
+
+def format_version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def pending_migrations(database: sqlite3.Connection) -> list[tuple[int, str]]:
+    """Give the scripts that this store still needs, each with the format it leads to."""
+    migrations = list(enumerate(sql_files("migrations").values(), start=1))
+    version = format_version(database)
+    if version > len(migrations):
+        raise CheckreinError(
+            f"the store has format {version}, and this release reads up to {len(migrations)}; upgrade Checkrein"
+        )
+    return migrations[version:]
+
+
+def migrate(database: sqlite3.Connection) -> None:
+    """Bring a new or older store to the current format. The caller holds the folder's lock."""
+    database.execute("PRAGMA journal_mode = WAL")
+    for version, script in pending_migrations(database):
+        database.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {version}; COMMIT")
+
+
+@contextmanager
+def atomically(database: sqlite3.Connection, mode: Literal["IMMEDIATE", "DEFERRED"] = "IMMEDIATE") -> Iterator[None]:
+    """Write as the only writer or, with `DEFERRED`, read one consistent state while others go on writing."""
+    database.execute(f"BEGIN {mode}")
+    with database:
+        yield

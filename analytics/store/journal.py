@@ -1,0 +1,57 @@
+"""The journal: entry lines that are durable, and in no segment yet."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+_LINES_IN_A_ROW: Final = 256  # SQLite's cost is mostly by the row
+
+
+@dataclass(frozen=True)
+class Extract:
+    """The oldest part of the journal, copied to a file for DuckDB."""
+
+    file: Path
+    first_position: int
+    last_position: int
+    size: int
+
+
+def progress(database: sqlite3.Connection) -> tuple[int, int]:
+    """Give the position of the newest entry, and how many bytes are unsealed."""
+    position, unsealed_bytes = database.execute("SELECT position, unsealed_bytes FROM progress").fetchone()
+    return position, unsealed_bytes
+
+
+def append(database: sqlite3.Connection, lines: Sequence[bytes]) -> None:
+    if not lines:
+        return
+    position, unsealed_bytes = progress(database)
+    for start in range(0, len(lines), _LINES_IN_A_ROW):
+        joined = b"\n".join([*lines[start : start + _LINES_IN_A_ROW], b""])
+        database.execute("INSERT INTO journal VALUES (?, ?)", (position + start + 1, joined))
+        unsealed_bytes += len(joined)
+    database.execute("UPDATE progress SET position = ?, unsealed_bytes = ?", (position + len(lines), unsealed_bytes))
+
+
+def extract(database: sqlite3.Connection, file: Path, enough_bytes: float = float("inf")) -> Extract:
+    """Copy the oldest lines to a file. Call it inside a transaction."""
+    last_position, _ = progress(database)
+    (first_position,) = database.execute("SELECT min(first_position) FROM journal").fetchone()
+    size = 0
+    rows = database.execute("SELECT first_position, lines FROM journal ORDER BY first_position")
+    with file.open("wb") as copy:
+        for position, lines in rows:
+            if size >= enough_bytes:
+                last_position = position - 1
+                break
+            size += copy.write(lines)
+    rows.close()
+    return Extract(file, first_position or last_position + 1, last_position, size)
+
+
+def drop(database: sqlite3.Connection, sealed: Extract) -> None:
+    database.execute("DELETE FROM journal WHERE first_position <= ?", (sealed.last_position,))
+    database.execute("UPDATE progress SET unsealed_bytes = unsealed_bytes - ?", (sealed.size,))

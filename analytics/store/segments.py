@@ -1,0 +1,103 @@
+"""Segments: immutable Parquet files that hold the sealed entries. The caller holds the folder's lock."""
+
+import glob
+import secrets
+import sqlite3
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Final
+
+from analytics.sql_files import literal, sql_file
+from analytics.store import journal
+from analytics.store.database import atomically, format_version
+from analytics.store.folder import SCRATCH, SEGMENTS, install
+
+if TYPE_CHECKING:
+    import duckdb
+
+MERGE_COUNT: Final = 8
+KEEP_REPLACED_SECONDS: Final = 3600
+
+
+def engine(folder: Path) -> "duckdb.DuckDBPyConnection":
+    """Start DuckDB for upkeep. One thread keeps rows in order and leaves the other cores to the writers."""
+    import duckdb
+
+    spill = str(folder / SCRATCH / "spill")
+    return duckdb.connect(config={"threads": 1, "temp_directory": spill, "preserve_insertion_order": False})
+
+
+def exactly(path: Path) -> str:
+    """Name one file to DuckDB, which takes every path for a pattern."""
+    return literal(glob.escape(str(path)))
+
+
+def projection(extract: journal.Extract) -> str:
+    return sql_file("store/projection", lines_file=exactly(extract.file), first_position=extract.first_position)
+
+
+def listed(database: sqlite3.Connection) -> list[str]:
+    return [name for (name,) in database.execute("SELECT name FROM segments ORDER BY first_position")]
+
+
+def seal(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> None:
+    """Move the oldest part of the journal into a new segment."""
+    with atomically(database, "DEFERRED"):
+        extract = journal.extract(database, folder / SCRATCH / "sealing.jsonl", enough_bytes)
+    name = _write(database, folder, extract.first_position, projection(extract))
+    with atomically(database):
+        _enlist(database, name, extract.first_position, merged=False)
+        journal.drop(database, extract)
+
+
+def merge_if_due(database: sqlite3.Connection, folder: Path) -> None:
+    """Join small segments, so that a query opens few files. No entry is merged twice."""
+    query = "SELECT name, first_position FROM segments WHERE NOT merged ORDER BY first_position LIMIT ?"
+    small = database.execute(query, (MERGE_COUNT,)).fetchall()
+    if len(small) < MERGE_COUNT:
+        return
+    first_position = small[0][1]
+    files = ", ".join(exactly(folder / SEGMENTS / name) for name, _ in small)
+    joined = _write(database, folder, first_position, f"FROM read_parquet([{files}], hive_partitioning = false)")
+    with atomically(database):
+        for name, _ in small:
+            database.execute("DELETE FROM segments WHERE name = ?", (name,))
+            database.execute("INSERT INTO replaced_segments VALUES (?, NULL)", (name,))
+        _enlist(database, joined, first_position, merged=True)
+
+
+def retire_replaced(database: sqlite3.Connection, folder: Path) -> None:
+    """Delete the segments that no snapshot has listed for a long time. Call it right after publishing."""
+    now = time.time()
+    query = "SELECT name, unlisted FROM replaced_segments WHERE unlisted IS NULL OR unlisted <= ?"
+    due = database.execute(query, (now - KEEP_REPLACED_SECONDS,)).fetchall()
+    if not due:
+        return
+    expired = [name for name, unlisted in due if unlisted is not None]
+    for name in expired:
+        (folder / SEGMENTS / name).unlink(missing_ok=True)
+    with atomically(database):
+        database.executemany("DELETE FROM replaced_segments WHERE name = ?", [(name,) for name in expired])
+        database.execute("UPDATE replaced_segments SET unlisted = ? WHERE unlisted IS NULL", (now,))
+
+
+def _write(database: sqlite3.Connection, folder: Path, first_position: int, query: str) -> str:
+    # The random part keeps a snapshot from ever reading another store's segment as its own.
+    name = f"{first_position:012d}-{secrets.token_hex(4)}.parquet"
+    # Entered as replaced until it is listed, so that a crash in between leaves no file behind for good.
+    with atomically(database):
+        database.execute("INSERT INTO replaced_segments VALUES (?, NULL)", (name,))
+    unfinished = folder / SCRATCH / name
+    options = (
+        "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '32MB',"
+        f" KV_METADATA {{checkrein_format: '{format_version(database)}'}}"
+    )
+    with engine(folder) as duck:
+        duck.execute(f"COPY ({query}) TO {literal(unfinished)} ({options})")
+    install(unfinished, folder / SEGMENTS / name)
+    return name
+
+
+def _enlist(database: sqlite3.Connection, name: str, first_position: int, *, merged: bool) -> None:
+    database.execute("DELETE FROM replaced_segments WHERE name = ?", (name,))
+    database.execute("INSERT INTO segments VALUES (?, ?, ?)", (name, first_position, merged))

@@ -1,0 +1,73 @@
+"""The snapshot: `audit.duckdb`, which is built aside and renamed into place, so readers never block a writer."""
+
+import os
+import sqlite3
+from pathlib import Path
+
+import msgspec
+
+from analytics import views
+from analytics.sql_files import literal, sql_file
+from analytics.store import journal, segments
+from analytics.store.database import atomically, format_version
+from analytics.store.folder import SCRATCH, SNAPSHOT, install
+from decisions.digests import digest
+
+_RECEIPT = "published.json"
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """What a snapshot was made from. Without a matching receipt the snapshot is made again."""
+
+    format: int
+    position: int
+    definition: str  # digest of the list of segments and the views
+    folder: str
+    host_folder: str
+
+
+def last_receipt(folder: Path) -> Receipt | None:
+    try:
+        receipt = msgspec.json.decode((folder / _RECEIPT).read_bytes(), type=Receipt)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+    return receipt if (folder / SNAPSHOT).exists() else None
+
+
+def publish(database: sqlite3.Connection, folder: Path) -> None:
+    """Replace the snapshot, unless it is up to date. The caller holds the folder's lock."""
+    host_folder = os.environ.get("CHECKREIN_HOST_DATA") or str(folder)
+    with atomically(database, "DEFERRED"):
+        script = _entries_view(segments.listed(database), host_folder) + views.definitions()
+        position, _ = journal.progress(database)
+        receipt = Receipt(format_version(database), position, digest(script), str(folder), host_folder)
+        if receipt == last_receipt(folder):
+            return
+        unsealed = journal.extract(database, folder / SCRATCH / "unsealed.jsonl")
+    _build(folder, unsealed, script)
+    (folder / _RECEIPT).write_bytes(msgspec.json.encode(receipt))
+
+
+def _entries_view(names: list[str], host_folder: str) -> str:
+    parts = ["FROM stored.unsealed"]
+    if names:
+        parts.insert(0, sql_file("store/sealed", folder=literal(host_folder), names=", ".join(map(literal, names))))
+    return f"CREATE VIEW stored.entries AS {' UNION ALL '.join(parts)};"
+
+
+def _build(folder: Path, unsealed: journal.Extract, script: str) -> None:
+    unfinished = folder / SCRATCH / SNAPSHOT
+    with segments.engine(folder) as duck:
+        duck.execute(f"""
+            SET VARIABLE checkrein_data = {literal(folder)};
+            SET force_compression = 'uncompressed';  -- the file lives for a second
+            ATTACH {literal(unfinished)} AS snapshot (STORAGE_VERSION 'v1.0.0');
+            USE snapshot;
+            BEGIN;
+            CREATE SCHEMA stored;
+            CREATE TABLE stored.unsealed AS {segments.projection(unsealed)};
+            {script}
+            COMMIT;
+            CHECKPOINT;
+        """)
+    install(unfinished, folder / SNAPSHOT)

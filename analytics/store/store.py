@@ -1,0 +1,100 @@
+"""The audit store of one folder. Any number of processes and threads may write it at once."""
+
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Final, Self
+
+from filelock import FileLock
+
+from analytics.store import journal, segments, snapshot
+from analytics.store.database import atomically, connect, migrate, pending_migrations
+from analytics.store.folder import DATABASE, LOCK, SCRATCH, SEGMENTS
+from analytics.store.transaction import Transaction
+from decisions.errors import CheckreinError
+
+SEAL_BYTES: Final = 16 * 2**20
+
+
+class Store:
+    def __init__(self, folder: Path, seal_bytes: int = SEAL_BYTES) -> None:
+        self.folder = folder.resolve()
+        self._seal_bytes = seal_bytes
+        self._writing = threading.Lock()
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # telemetry holds secrets
+        (self.folder / SEGMENTS).mkdir(exist_ok=True)
+        with self._explained():
+            self._database = connect(self.folder / DATABASE)
+            if pending_migrations(self._database):
+                with FileLock(self.folder / LOCK):
+                    migrate(self._database)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._writing:
+            self._database.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """Write as the folder's only writer. When the block ends, all of it is on disk; if it raises, none is."""
+        with self._writing, self._explained(), atomically(self._database):
+            yield Transaction(self._database)
+
+    def offsets(self) -> dict[str, int]:
+        with self._writing, self._explained():
+            return dict(self._database.execute("SELECT key, next_offset FROM offsets"))
+
+    def seal_if_due(self) -> None:
+        """Seal the journal if it has grown large enough. Otherwise this costs one small read."""
+        with self._writing, self._explained():
+            _, unsealed_bytes = journal.progress(self._database)
+        if unsealed_bytes >= self._seal_bytes:
+            with self._upkeep() as database:
+                self._seal(database)
+
+    def publish(self) -> None:
+        """Make all that is committed visible in `audit.duckdb`. Transactions go on meanwhile."""
+        with self._upkeep() as database:
+            self._seal(database)
+            snapshot.publish(database, self.folder)
+            segments.retire_replaced(database, self.folder)
+
+    def _seal(self, database: sqlite3.Connection) -> None:
+        # Only what is due now, or a busy writer could keep this going for ever.
+        for _ in range(journal.progress(database)[1] // self._seal_bytes):
+            if journal.progress(database)[1] < self._seal_bytes:
+                break
+            segments.seal(database, self.folder, self._seal_bytes)
+            segments.merge_if_due(database, self.folder)
+
+    @contextmanager
+    def _upkeep(self) -> Iterator[sqlite3.Connection]:
+        """Take the folder's lock, with an empty scratch folder and a connection apart from the writers'."""
+        import duckdb
+
+        scratch = self.folder / SCRATCH
+        with FileLock(self.folder / LOCK), self._explained(duckdb.OperationalError):
+            shutil.rmtree(scratch, ignore_errors=True)  # what a crash left
+            scratch.mkdir()
+            try:
+                with closing(connect(self.folder / DATABASE)) as database:
+                    yield database
+            finally:
+                shutil.rmtree(scratch)
+
+    @contextmanager
+    def _explained(self, *others: type[Exception]) -> Iterator[None]:
+        """Report a full disk or a damaged or locked file as an error that names the folder."""
+        faults = (sqlite3.DatabaseError, *others)
+        try:
+            yield
+        except faults as error:
+            raise CheckreinError(f"cannot use the store in {self.folder}: {error}") from error

@@ -1,0 +1,124 @@
+-- Turns a file of entry lines into typed rows: the one definition of what a segment holds.
+-- Grain: one row for each entry. Every column follows from `line`, so a segment can be checked or rebuilt from it.
+--
+-- Any event may carry unknown fields, and these may reuse a name that another type defines. So json_transform, which
+-- gives NULL for a value of the wrong type, reads them, and a field counts only on the types that define it.
+WITH lines AS (
+    SELECT unnest(string_split(content, chr(10))) AS line
+    FROM read_text($lines_file)
+),
+
+parsed AS (
+    SELECT
+        $first_position - 1 + row_number() OVER () AS position,
+        line,
+        json_transform(line, '{
+            "kind": "VARCHAR", "run_id": "VARCHAR", "life": "VARCHAR", "seq": "BIGINT", "received": "DOUBLE",
+            "policy_version": "VARCHAR", "rules_version": "INTEGER", "step": "BIGINT", "effort": "VARCHAR",
+            "blocking": ["VARCHAR"], "closed": ["VARCHAR"],
+            "source": "VARCHAR", "position": "VARCHAR", "reason": "VARCHAR", "excerpt": "VARCHAR",
+            "event": {
+                "id": "VARCHAR", "type": "VARCHAR", "time": "TIMESTAMP", "agent_id": "VARCHAR", "task_id": "VARCHAR",
+                "parent_run_id": "VARCHAR", "project": "VARCHAR", "runtime": "VARCHAR", "model": "VARCHAR",
+                "tool": "VARCHAR", "message_id": "VARCHAR", "input_tokens": "BIGINT", "cached_tokens": "BIGINT",
+                "cache_write_tokens": "BIGINT", "output_tokens": "BIGINT", "reasoning_tokens": "BIGINT",
+                "cost_usd": "DOUBLE", "effort": "VARCHAR", "by": "VARCHAR", "approved": "BOOLEAN",
+                "decision": "VARCHAR", "impact_level": "VARCHAR", "outcome": "VARCHAR",
+                "classification": {
+                    "blast_radius": "VARCHAR", "reversibility": "VARCHAR",
+                    "uncertainty": "VARCHAR", "risk_of_error": "VARCHAR"
+                },
+                "derived": {
+                    "place": {"source": "VARCHAR"}, "kind": "VARCHAR", "label": "VARCHAR",
+                    "ok": "BOOLEAN", "signature": "VARCHAR", "cause": "VARCHAR"
+                }
+            },
+            "decision": {
+                "id": "VARCHAR", "kind": "VARCHAR", "action": "VARCHAR", "halts": "BOOLEAN", "held": "BOOLEAN",
+                "signals": ["VARCHAR"], "steps": ["VARCHAR"], "route": "VARCHAR", "impact_level": "VARCHAR",
+                "effort_before": "VARCHAR", "effort_after": "VARCHAR", "rule": "VARCHAR", "enforced": "BOOLEAN",
+                "evidence": ["VARCHAR"], "call_id": "VARCHAR", "affected_task_ids": ["VARCHAR"],
+                "halt_id": "VARCHAR", "episode": "BIGINT", "derived_signals": ["VARCHAR"], "outranked": ["VARCHAR"],
+                "report": {
+                    "what": "VARCHAR", "why": "VARCHAR", "evidence": "VARCHAR",
+                    "recommendation": "VARCHAR", "alternatives": ["VARCHAR"]
+                }
+            }
+        }') AS entry
+    FROM lines
+    WHERE line <> ''
+)
+
+SELECT
+    position,
+    entry.kind,
+    entry.run_id,
+    entry.life,
+    entry.seq,
+    try(to_timestamp(entry.received)) AS received,
+    entry.policy_version,
+    entry.rules_version,
+    entry.step,
+    entry.effort,
+    coalesce(entry.blocking, []) AS blocking,
+    coalesce(entry.closed, []) AS closed,
+    coalesce(entry.event.derived.place.source, entry.source) AS source,
+
+    entry.event.id AS event_id,
+    entry.event.type AS type,
+    make_timestamptz(epoch_us(entry.event.time)) AS time,
+    entry.event.agent_id,
+    entry.event.task_id,
+    entry.event.parent_run_id,
+    entry.event.project,
+    entry.event.runtime,
+    entry.event.model,
+    entry.event.derived.kind AS call_kind,
+    entry.event.derived.label,
+    entry.event.derived.ok,
+    entry.event.derived.signature,
+    entry.event.derived.cause,
+    if(type IN ('tool.requested', 'tool.finished'), entry.event.tool, NULL) AS tool,
+    if(type = 'model.responded', nullif(entry.event.message_id, ''), NULL) AS message_id,
+    if(type = 'model.responded', entry.event.input_tokens, NULL) AS input_tokens,
+    if(type = 'model.responded', entry.event.cached_tokens, NULL) AS cached_tokens,
+    if(type = 'model.responded', entry.event.cache_write_tokens, NULL) AS cache_write_tokens,
+    if(type = 'model.responded', entry.event.output_tokens, NULL) AS output_tokens,
+    if(type = 'model.responded', entry.event.reasoning_tokens, NULL) AS reasoning_tokens,
+    if(type = 'model.responded', entry.event.cost_usd, NULL) AS cost_usd,
+    if(type IN ('run.started', 'effort.changed'), entry.event.effort, NULL) AS reported_effort,
+    if(type = 'effort.changed', coalesce(entry.event.by, 'runtime'), NULL) AS changed_by,
+    if(type = 'run.started', entry.event.classification, NULL) AS classification,
+    if(type = 'human.responded', coalesce(entry.event.approved, false), NULL) AS approved,
+    if(type = 'architecture.impact.completed', entry.event.decision, NULL) AS assessment,
+    if(type = 'architecture.impact.completed', entry.event.impact_level, NULL) AS assessed_level,
+    if(type = 'run.ended', entry.event.outcome, NULL) AS outcome,
+
+    entry.decision.id AS decision_id,
+    entry.decision.kind AS decision_kind,
+    entry.decision.action,
+    entry.decision.halts,
+    entry.decision.held,
+    entry.decision.signals,
+    entry.decision.steps,
+    entry.decision.route,
+    entry.decision.impact_level,
+    entry.decision.effort_before,
+    entry.decision.effort_after,
+    entry.decision.rule,
+    entry.decision.enforced,
+    entry.decision.evidence,
+    entry.decision.call_id,
+    entry.decision.affected_task_ids,
+    entry.decision.report,
+    entry.decision.halt_id,
+    entry.decision.episode,
+    entry.decision.derived_signals,
+    entry.decision.outranked,
+
+    entry.position AS reject_position,
+    entry.reason AS reject_reason,
+    entry.excerpt AS reject_excerpt,
+
+    line
+FROM parsed
