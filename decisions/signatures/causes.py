@@ -6,20 +6,23 @@ from typing import NamedTuple
 
 from decisions.signatures import forms
 from decisions.signatures.context import compared_values, lines_after, statement_before
-from decisions.signatures.masking import MAX_LINE, mask
+from decisions.signatures.masking import mask
 from decisions.signatures.scanning import Hit
 
 MAX_REPORTS = 200
 """Reports read in one output. With more, the causes found are not the whole story."""
 
 _ASSERTION = re.compile(r"(?i)assert|\bexpect|\bwant\b|ComparisonFailure|^Failed: ")
+_NAMED_ERROR = re.compile(r"[\w.]+: ")
+_LINT_CODE = re.compile(r"[A-Z]{1,4}\d{3,4}\b")
 _NEEDS_STATEMENT = re.compile(
     r"[\w.]+:?|(?:Syntax|Indentation|Tab)Error: .*|assert (?:False|None)|AssertionError: \w+ is not (?:true|false)"
 )
-# These say that something else failed, and not why.
+# These say that something else failed and not why, or were cut short.
 _HEARSAY = re.compile(
     r"(?i)(?:exit(?:ed)?(?: with)?|non-zero|return) (?:exit )?(?:code|status):? \d|returned \d+ exit status"
-    r"|command failed|could not compile|aborting due to|code ELIFECYCLE|\berror:?$|errors? during collection"
+    r"|command failed|could not compile|aborting due to|code ELIFECYCLE|^error:?$"
+    r"|^.{,60}\.\.\.$|errors? during collection"
     r"|^(?:error:? )?(?:\w+ )?(?:failed|failure)[.!]?$|execution failed for task|test failed, to rerun"
 )
 
@@ -33,18 +36,28 @@ class Causes(NamedTuple):
 def find_causes(output: bytes) -> Causes:
     """Name the distinct causes in an output, each as one masked line."""
     if refusals := forms.REFUSALS.find(output):
-        reasons = refusals[0].text.splitlines()[:MAX_REPORTS]
-        return Causes(_distinct([mask(reason.removeprefix("- ")[:MAX_LINE]) for reason in reasons]), True)
+        return Causes(_reasons(refusals[0]), True)
     if forms.TIME_OUTS.occur_in(output):
         return Causes(["The command timed out"], True)
+    tests = _failed_tests(output)
+    # Beside failed tests a loose message is most likely something they logged.
+    lesser = [] if tests else [forms.LINT_FINDINGS.find, forms.MESSAGES.find]
     hearsay: list[str] = []
-    for find in (_errors, forms.SUMMED_UP_EXCEPTIONS.find, forms.LINT_FINDINGS.find, forms.MESSAGES.find):
+    for find in (_errors, forms.SUMMED_UP_EXCEPTIONS.find, *lesser):
         hits = _one_per_line(find(output))
         lines = _distinct([_describe(hit, output) for hit in hits[:MAX_REPORTS]])
         if telling := [line for line in lines if not _HEARSAY.search(line)]:
-            return Causes(_with_failed_tests(telling, output), len(hits) <= MAX_REPORTS)
+            if tests and not all(_stands_alone(line) for line in telling):
+                telling.append(f"in {', '.join(tests)}")
+            return Causes(telling, len(hits) <= MAX_REPORTS)
         hearsay += lines
-    return Causes([f"{test} failed" for test in _failed_tests(output)] or _distinct(hearsay), False)
+    return Causes([f"{test} failed" for test in tests] or _distinct(hearsay), False)
+
+
+def _reasons(refusal: Hit) -> list[str]:
+    """The lint errors that a refusal lists, or else its last line: the reason, or how the linter itself crashed."""
+    listed = _distinct([line.removeprefix("-").strip() for line in refusal.text.split("\n", MAX_REPORTS)])
+    return _distinct([mask(line) for line in list(filter(_LINT_CODE.match, listed)) or listed[-1:]])
 
 
 def _errors(output: bytes) -> list[Hit]:
@@ -62,7 +75,7 @@ def _one_per_line(hits: list[Hit]) -> list[Hit]:
 
 
 def _describe(hit: Hit, output: bytes) -> str:
-    message = hit.text[:MAX_LINE]
+    message = hit.text
     following = lines_after(output, hit.end)
     asserted = bool(_ASSERTION.search(message))
     details = compared_values(following, with_differences=asserted)
@@ -70,20 +83,18 @@ def _describe(hit: Hit, output: bytes) -> str:
         details = following[:1] + details
     if _NEEDS_STATEMENT.fullmatch(message):
         details.append(statement_before(output, output.rfind(b"\n", 0, hit.end) + 1))
-    parts = [mask(message, keep_values=asserted), mask(" ".join(details)[:MAX_LINE], keep_values=True)]
+    parts = [mask(message, keep_values=asserted), mask(" ".join(details), keep_values=True)]
     return " ".join(filter(None, parts))
 
 
-def _with_failed_tests(lines: list[str], output: bytes) -> list[str]:
+def _stands_alone(cause: str) -> bool:
     """One KeyError is one cause whichever tests meet it, but an assertion belongs to its test."""
-    asserted = any(_ASSERTION.search(line) for line in lines) or b"--- FAIL" in output
-    tests = _failed_tests(output) if asserted else []
-    return lines + [f"in {test}" for test in tests]
+    return bool(_NAMED_ERROR.match(cause)) and not _ASSERTION.search(cause)
 
 
 def _failed_tests(output: bytes) -> list[str]:
-    names = _distinct([hit.text[:MAX_LINE].replace("::", ".") for hit in forms.FAILED_TESTS.find(output)])
-    return _distinct([mask(name, keep_values=True) for name in names])
+    names = {hit.text.replace("::", ".") for hit in forms.FAILED_TESTS.find(output)}
+    return sorted({mask(name, keep_values=True) for name in names})
 
 
 def _distinct(lines: list[str]) -> list[str]:

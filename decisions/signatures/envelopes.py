@@ -12,8 +12,8 @@ _TELLING_KEYS = (
 
 def unwrap(text: str) -> str:
     """The text itself, or what a JSON error object says without its ids, times and other fields."""
-    text = text.strip().removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-    if not text.startswith(("{", "[")):
+    text = text.rstrip().removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+    if not text.lstrip().startswith(("{", "[")):
         return text
     try:
         values = list(dict.fromkeys(_telling_values(msgspec.json.decode(text))))

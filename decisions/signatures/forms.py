@@ -37,9 +37,10 @@ DIAGNOSTICS = Forms(
 )
 
 EXCEPTIONS = Forms(
-    r'  File ".*\n(?: .*\n)*([A-Za-z_][\w.<>]*(?::.*)?)$',  # Python, whatever the class is called
+    r'  File ".*\n(?: .*\n)*([A-Za-z_][\w.<>]{2,}(?::.*)?)$',  # Python, whatever the class is called
     rf'(?:Exception in thread ".*" |Uncaught |\s*Caused by: | +\| )?({_THROWN}(?::.*)?)$',
-    r"E {3,7}((?:[\w.]+\.)?[A-Z][a-z]+[A-Z]\w*(?::.*)?|(?:Failed|Exception): .*|assert .*|fixture .* not found)$",  # pytest
+    r"(?:[^E\n].*)?\nE +([A-Za-z_][\w.]*(?::.*)?)$",  # pytest: the first of a block of lines marked E
+    rf"E +({_THROWN}(?::.*)?|assert .*|fixture .* not found)$",
     rf" +({_THROWN}: .*)(?:\n+ +(?:at |>? *\d+ \|))",  # indented by a JavaScript or Java test runner
     r" +(AssertionError(?: \[\w+\])?: .*|expect\(.*\)\.\w.*|Cannot find module .*)",
     rf" +({_THROWN}) at \S+:\d+$",  # Gradle
@@ -60,7 +61,7 @@ FAILED_TESTS = Forms(
     r" *--- FAIL: (\S+)",  # Go
     r"test (\S+) \.\.\. FAILED",  # Rust
     r" +● (.* › .*|[a-z].*)",  # noqa: RUF001 (Jest)
-    r" FAIL +\S+ > (.*)",  # Vitest
+    r" ?FAIL +\S+ > (.*)",  # Vitest
     r"  \d+\) (.*\n(?: {7,}\S.*\n)*)",  # Mocha
     r" *not ok \d+ (?:- )?([^#\n]*)$",  # TAP
     r"(?:\[ERROR\] )?(\S+) .*Time elapsed.*<<< (?:FAILURE|ERROR)!",  # Maven
@@ -82,6 +83,8 @@ MESSAGES = Forms(
     r"npm (?:ERR!|error) (code E.*|404 .*|[Mm]issing script.*|notarget No .*|[Cc]ould not resolve.*\n.*|path .*)",
     r"g?make(?:\[\d+\])?: \*\*\* (No .*)",
     r"(?:\S+:\d+: \*\*\* (.*)|(CONFLICT \(.*)| ! (\[(?:remote )?rejected\] .*))",  # make, git
+    r".*\b((?:Failed to resolve '|Could not resolve host: )[\w.-]+'?)",
+    r"(FAIL(?:ED|URE)?: \S+ \S+ \S.*)",  # a script's own verdict
     r"\* What went wrong:\n(.*)(?:\n> (.*))?",  # Gradle
     r"([A-Z][a-z]+(?: [a-z]+)* error:|Exception occurred:)$",
 )

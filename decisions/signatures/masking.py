@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from decisions.signatures.volatile import VOLATILE
+from decisions.signatures.volatile import VOLATILE, result_digest
 
 MAX_LINE = 600
 """Characters kept of a line. These patterns need look-arounds, which RE2 lacks, so their input is bounded instead."""
@@ -64,9 +64,16 @@ _SOMETHING_MISSING = re.compile(
 )
 
 
-@lru_cache(maxsize=1024)  # A run that is stuck shows the same lines again and again.
 def mask(line: str, *, keep_values: bool = False) -> str:
     """Replace what differs between runs by placeholders. Of a path only a missing or compared name is kept."""
+    masked = _mask(line[:MAX_LINE], keep_values)
+    if keep_values and len(line) > MAX_LINE:
+        return f"{masked}… {result_digest(line[MAX_LINE:])}"  # Long values may differ only near their end.
+    return masked
+
+
+@lru_cache(maxsize=1024)  # A run that is stuck shows the same lines again and again.
+def _mask(line: str, keep_values: bool) -> str:
     line = _apply(_ALWAYS, _apply(_WORDINGS, " ".join(line.split())))
     keep_name = keep_values or _SOMETHING_MISSING.search(line)
     line = _PATH.sub(_base_name if keep_name else "<path>", line)

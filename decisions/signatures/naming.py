@@ -6,7 +6,7 @@ from typing import NamedTuple
 from decisions.digests import digest
 from decisions.signatures.causes import find_causes
 from decisions.signatures.envelopes import unwrap
-from decisions.signatures.masking import MAX_LINE, mask
+from decisions.signatures.masking import mask
 from decisions.signatures.scanning import plain
 from decisions.signatures.volatile import result_digest
 
@@ -15,7 +15,7 @@ NORMALISER_VERSION = "1"
 
 MAX_CAUSE = 200
 _MASKED_LINES = 40
-_COMPLAINT = re.compile(r"(?i)fail|error|not found|cannot|can't|could not|unable|invalid|denied|refused")
+_COMPLAINT = re.compile(r"(?i)\b(?:fail|error|not found|cannot|can't|could not|unable|invalid|denied|refused)")
 
 
 class Failure(NamedTuple):
@@ -32,8 +32,8 @@ def name_failure(text: str, exit_code: int | None = None) -> Failure:
     # With no cause to go by, two failures are equal only if all that they printed is.
     printed = [line for line in output.decode(errors="replace").split("\n") if line.strip()]
     earlier, last = printed[:-_MASKED_LINES], printed[-_MASKED_LINES:]
-    masked = [mask(line[:MAX_LINE], keep_values=True) for line in last]
-    rest = result_digest("\n".join(earlier + [line[MAX_LINE:] for line in last]))
+    masked = [mask(line, keep_values=True) for line in last]
+    rest = result_digest("\n".join(earlier))
     cause = "; ".join(lines) or _best_guess(masked, exit_code)
     return Failure(digest(NORMALISER_VERSION, str(exit_code), rest, *masked), _shorten(cause))
 

@@ -1,5 +1,6 @@
 """Searching untrusted output in linear time: RE2 over bytes, with one pass to see which patterns occur at all."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -18,7 +19,8 @@ def compile_bytes(pattern: str) -> Any:
     return re2.compile(pattern.encode(), _BYTEWISE)
 
 
-_DECORATION = compile_bytes(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\))")
+# Colours come by the thousand and `re` removes them faster. No attempt reads past the next escape character.
+_DECORATION = re.compile(rb"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\))")
 
 
 def plain(text: str) -> bytes:

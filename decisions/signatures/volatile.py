@@ -5,6 +5,7 @@ from xxhash import xxh3_64_hexdigest
 from decisions.signatures.scanning import compile_bytes
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DATE_IN_WORDS = rf"(?:{_MONTH}  ?\d\d?(?:, \d{{4}})? |\d\d[ /]{_MONTH}[ /]\d{{4}}[ :])"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?[AP]M)?(?:Z| ?[+-]\d\d:?\d\d| UTC| GMT)?"
 _AMOUNT = r"\d{1,9}(?:\.\d{1,18})?"
 _TEMPORARY_FOLDER = r"(?:/tmp|/var/folders/\w\w/\w{1,40}/T)/"
@@ -13,8 +14,7 @@ _TEMPORARY_FOLDER = r"(?:/tmp|/var/folders/\w\w/\w{1,40}/T)/"
 VOLATILE = {
     "time": (
         rf"\b\d{{4}}[-/]\d\d[-/]\d\d[T _]{_CLOCK}"
-        rf"|\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(?:{_MONTH}  ?\d\d?(?:, \d{{4}})? |\d\d[ /]{_MONTH}[ /]\d{{4}}[ :])"
-        rf"{_CLOCK}(?: \d{{4}}\b)?"
+        rf"|\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?{_DATE_IN_WORDS}{_CLOCK}(?: \d{{4}}\b)?"
         r"|\b\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?\b"
         r'|(?:\btime|[tT]imestamp|\bts|_at)"?[=:] ?1\d{9,18}(?:\.\d{1,9})?'
     ),
@@ -36,4 +36,4 @@ _ANY_VOLATILE = compile_bytes("|".join(VOLATILE.values()))
 
 def result_digest(text: str) -> str:
     """Name an output apart from its times, process ids, addresses and temporary names. Other numbers count."""
-    return xxh3_64_hexdigest(_ANY_VOLATILE.sub(b"\0", text.encode(errors="replace")))
+    return xxh3_64_hexdigest(b"\0".join(_ANY_VOLATILE.split(text.encode(errors="replace"))))
