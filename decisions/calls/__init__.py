@@ -1,15 +1,121 @@
 """What a tool call is: its kind, paths, risks and result."""
 
+from dataclasses import replace
+from typing import Any, Final
+
+from decisions.calls import outcome
+from decisions.calls.arguments import call_digest, decode, is_placeholder
+from decisions.calls.intent import Change, Intent
+from decisions.calls.plans import step_digests
+from decisions.calls.tools import read_intent
 from decisions.derived import Derived
-from decisions.events import ToolCall
+from decisions.events import ToolCall, ToolFinished
 from decisions.policy.calls import CallsPolicy
+from decisions.signatures import count_failing, name_failure, result_digest
+
+__all__ = ["describe_call", "step_digests"]
+
+MAX_PATHS: Final = 1000
+"""A call that names more paths is flagged `high_risk`, since the rules cannot see the rest."""
+
+_Facts = dict[str, Any]
+
+# Each call comes twice, requested and finished. The cache is keyed by digest, so it keeps no long input alive.
+_CACHED_CALLS: Final = 256
+_recent: dict[str, tuple[CallsPolicy, Intent, _Facts]] = {}
 
 
 def describe_call(call: ToolCall, policy: CallsPolicy) -> Derived:
     """Work out the facts about a requested or finished call from its whole, uncut text."""
-    raise NotImplementedError
+    intent, facts = _understand(call.tool or "", decode(call.input), policy)
+    if call.kind is not None or call.paths is not None:
+        intent = _as_producer_says(intent, call)
+        facts = _input_facts(intent, facts["call"])
+    if isinstance(call, ToolFinished):
+        return Derived(**facts, **_result_facts(intent, call, policy, recorded=facts["call"] is not None))
+    return Derived(**facts)
 
 
-def step_digests(steps: tuple[str, ...]) -> tuple[str, ...]:
-    """Name the steps of a plan, whatever their numbering and tick marks."""
-    raise NotImplementedError
+def _understand(tool: str, given: Any, policy: CallsPolicy) -> tuple[Intent, _Facts]:
+    key = call_digest(tool, given)
+    if key and (known := _recent.get(key)) and known[0] is policy:
+        return known[1:]
+    intent = read_intent(tool, given, policy)
+    facts = _input_facts(intent, key)
+    if key and len(intent.paths) + len(intent.programs) + len(intent.changes) <= MAX_PATHS:
+        if len(_recent) >= _CACHED_CALLS:
+            _recent.clear()
+        _recent[key] = policy, intent, facts
+    return intent, facts
+
+
+def _as_producer_says(intent: Intent, call: ToolCall) -> Intent:
+    stated = replace(intent, kind=call.kind or intent.kind)
+    if call.paths is not None:
+        stated.paths = list(call.paths)
+        written = set(intent.writes)
+        stated.writes = [path for path in call.paths if path in written]
+    if stated.kind == "edit":
+        stated.writes = stated.writes or stated.paths
+        stated.changes = intent.changes or [Change()]
+    elif stated.kind == "check":
+        stated.check, stated.executes = intent.check or intent.label[:119], True
+    if stated.kind != intent.kind and stated.kind != "check":
+        stated.check = stated.script = stated.runner = None
+        if stated.kind in ("read", "search", "plan"):
+            stated.writes, stated.changes, stated.executes = [], [], False
+    return stated
+
+
+def _input_facts(intent: Intent, key: str | None) -> _Facts:
+    facts: _Facts = {"kind": intent.kind, "call": key, "label": intent.label or None}
+    flags = intent.flags
+    for name, paths in (("paths", intent.paths), ("writes", intent.writes), ("deletes", intent.deletes)):
+        if paths:
+            distinct = tuple(dict.fromkeys(paths))
+            facts[name] = distinct[:MAX_PATHS]
+            flags = [*flags, "high_risk"] if len(distinct) > MAX_PATHS else flags
+    if flags:
+        facts["flags"] = tuple(dict.fromkeys(flags))
+    if intent.check:
+        facts.update(check=intent.check, script=intent.script)
+    if intent.waits is not None:
+        facts["waits"] = intent.waits
+    if intent.plan:
+        facts.update(plan=intent.plan, extends_plan=intent.extends_plan)
+    return facts
+
+
+def _result_facts(intent: Intent, call: ToolFinished, policy: CallsPolicy, *, recorded: bool) -> _Facts:
+    output = outcome.read_output(call.output)
+    text = output.text or ""
+    exit_code = output.exit_code if call.exit_code is None else call.exit_code
+    if exit_code is None and intent.programs and not intent.displays:
+        exit_code = outcome.stated_exit_code(text)
+    ok = call.ok
+    if ok is None and (output.text is not None or exit_code is not None):
+        ok = not (output.failed or policy.says_failed(call.tool or "", text))
+        ok = ok and outcome.succeeded(intent, text, exit_code)
+    facts: _Facts = {"ok": ok}
+    if output.text is not None and not (text.strip() and is_placeholder(text)):
+        facts["result"] = result_digest(text)
+    if ok is False:
+        facts.update(_failure_facts(intent, text, exit_code))
+    elif intent.kind == "read" and len(intent.paths) == 1:
+        facts["lines"] = outcome.lines_read(intent, text)
+    if intent.changes:
+        facts["changed"] = ok is not False or outcome.changed_before_failing(intent, text)
+        if recorded:
+            facts["edit"], facts["undoes"] = intent.whole_change()
+    return facts
+
+
+def _failure_facts(intent: Intent, text: str, exit_code: int | None) -> _Facts:
+    failure = name_failure(outcome.error_lines(intent, text), exit_code)
+    return {
+        "signature": failure.signature,
+        "cause": failure.cause,
+        "masked_failure": exit_code == 0,
+        "cannot_start": outcome.runner_is_missing(intent, text, exit_code),
+        "failing": count_failing(text) if intent.check else None,
+    }

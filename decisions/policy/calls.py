@@ -1,7 +1,89 @@
 """The user's own tools and command patterns, which ingest uses beside the built-in ones."""
 
-from decisions.policy.base import Section
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Annotated, Any, Self
+
+import re2
+from pydantic import AfterValidator, Field, model_validator
+
+from decisions import names
+from decisions.names import any_case
+from decisions.policy.base import Flag, Section
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> Any:
+    """RE2 takes linear time whatever the pattern and the text."""
+    options = re2.Options()
+    options.log_errors = False
+    return re2.compile(pattern.encode(), options)
+
+
+def _valid(pattern: str) -> str:
+    try:
+        _compiled(pattern)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace")
+        raise ValueError(f"not an RE2 pattern ({reason}); RE2 has no look-around and no back-references") from None
+    return pattern
+
+
+Kind = Annotated[names.CallKind, any_case("kind", names.CallKind)]
+Text = Annotated[str, Field(min_length=1)]
+Pattern = Annotated[Text, AfterValidator(_valid)]
+
+
+class ToolRule(Section):
+    """What one of the user's tools does."""
+
+    name: Text
+    """The tool's name in any letter case; `*` stands for any text."""
+    kind: Kind | None = None
+    path: Text | None = None
+    """The argument that holds its path or paths."""
+    shell: Text | None = None
+    """The argument that holds a shell command."""
+    flags: tuple[Flag, ...] = ()
+    """Flags that every call of it gets."""
+    failure: Pattern | None = None
+    """A call has failed if this is found in its output."""
+
+
+class CommandRule(Section):
+    """What the shell commands that start with a pattern do."""
+
+    pattern: Pattern
+    """Matched from the start of each simple command, without wrappers, quotes or the program's folder."""
+    kind: Kind | None = None
+    flags: tuple[Flag, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_effect(self) -> Self:
+        if self.kind is None and not self.flags:
+            raise ValueError("give the pattern a `kind`, `flags` or both")
+        return self
 
 
 class CallsPolicy(Section):
     """How tool calls are understood."""
+
+    tools: tuple[ToolRule, ...] = ()
+    """The first whose name fits is used."""
+    commands: tuple[CommandRule, ...] = ()
+    """All that match add their flags, and the first with a kind sets it."""
+
+    def matching_tool(self, tool: str) -> ToolRule | None:
+        for rule in self.tools:
+            if fnmatchcase(tool.lower(), rule.name.lower()):
+                return rule
+        return None
+
+    def matching_commands(self, command: str) -> list[CommandRule]:
+        encoded = command.encode(errors="replace")
+        return [rule for rule in self.commands if _compiled(rule.pattern).match(encoded)]
+
+    def says_failed(self, tool: str, output: str) -> bool:
+        """Whether the tool's own failure pattern is in its output."""
+        rule = self.matching_tool(tool)
+        return bool(rule and rule.failure and _compiled(rule.failure).search(output.encode(errors="replace")))

@@ -1,0 +1,85 @@
+"""The input of a call: its values, and the digest that makes two calls equal."""
+
+import re
+from contextlib import suppress
+from typing import Any, Final
+
+import msgspec
+
+from decisions.calls.tool_names import REMARK_KEYS, read_name
+from decisions.digests import digest
+
+Arguments = dict[str, Any]
+
+_ENCODER: Final = msgspec.json.Encoder(order="sorted", enc_hook=str)
+_PLACEHOLDER = re.compile(
+    r"[\W_]*(?:redacted|omitted|hidden|masked|truncated|filtered|not[ _]recorded)[\W_]*|\*{3,}|\.{3}|…|null|",
+    re.IGNORECASE,
+)
+_BARE_WORD = re.compile(r"[a-z]+|\.{3}|")
+
+
+def decode(given: Any) -> Any:
+    """The input as an object where it came as the JSON text of one."""
+    if isinstance(given, str) and given.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return msgspec.json.decode(given)
+    return given
+
+
+def is_placeholder(value: Any) -> bool:
+    """Whether a value only stands in for one that was not recorded."""
+    return value is None or (isinstance(value, str) and len(value) < 40 and bool(_PLACEHOLDER.fullmatch(value.strip())))
+
+
+def call_digest(tool: str, given: Any) -> str | None:
+    """Name a call by its tool and input, whatever the order of keys; None if the input was not recorded."""
+    if isinstance(given, dict):
+        if read_name(tool).known or "command" in given:
+            given = {key: value for key, value in given.items() if key not in REMARK_KEYS}
+        if all(map(is_placeholder, given.values())) or any(map(_is_redacted, given.values())):
+            return None
+    elif is_placeholder(given) or given == []:
+        return None
+    return digest(tool, as_text(given))
+
+
+def _is_redacted(value: Any) -> bool:
+    """Whether one argument among others was blanked, as opposed to being empty or a word like `hidden`."""
+    return isinstance(value, str) and is_placeholder(value) and not _BARE_WORD.fullmatch(value.strip())
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as JSON with sorted keys."""
+    if isinstance(value, str):
+        return value
+    try:
+        return _ENCODER.encode(value).decode()
+    except (UnicodeError, TypeError):  # Half a surrogate pair, or keys that are not text.
+        return ascii(value)
+
+
+def first(arguments: Arguments, *keys: str) -> Any:
+    """The value of the first of these keys that has one."""
+    for key in keys:
+        if (value := arguments.get(key)) is not None:
+            return value
+    return None
+
+
+def text(arguments: Arguments, *keys: str) -> str | None:
+    value = first(arguments, *keys)
+    return value if isinstance(value, str) else None
+
+
+def texts(value: Any) -> list[str]:
+    """One text, or the texts of a list."""
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+
+
+def number(value: Any) -> float | None:
+    """A count or a duration, which models also send as text."""
+    if isinstance(value, str | int | float):
+        with suppress(ValueError, OverflowError):
+            return float(value) if 0 <= float(value) < 1e12 else None
+    return None

@@ -1,0 +1,58 @@
+"""Recognises tests, builds and linters, and names them."""
+
+import re
+from typing import Final
+
+from decisions.calls import programs
+from decisions.calls.paths import UNKNOWN, basename
+from decisions.calls.words import operands, table
+from decisions.digests import digest
+from decisions.names import CallKind
+
+MAX_CHECK_LENGTH: Final = 119
+
+_CHECK_TASK = re.compile(r"(?:^|[:_-])(?:t|tests?|build|lint|check|type-?check|tsc|compile|verify|e2e|jest|vitest)\b")
+_TEST_RUNNER = re.compile(r"(?:run[_-]?)?tests?\.sh|run[_-]?tests?(?:\.\w+)?|tests?|doctest")
+_PROJECT_SCRIPTS: Final = table("manage.py setup.py artisan")
+_LEADING_VALUES: Final = programs.GIT_VALUES | table("--prefix --filter -w --workspace --cwd -n --namespace")
+_ONLY_ASKS: Final = table("--version --help -h -V")
+
+
+def subcommands(arguments: list[str]) -> list[str]:
+    """The operands of a program whose own options may come before its sub-command."""
+    return [word for word in operands(arguments, _LEADING_VALUES) if not word.startswith("+")]
+
+
+def program_kind(name: str, arguments: list[str]) -> CallKind | None:
+    """The kind that the tables give this command, if they know it."""
+    first = subcommands(arguments)
+    known = programs.KINDS.get
+    kind = known((name, *first[:2])) or known((name, *first[:1])) or known((name,))
+    if name in programs.TASK_RUNNERS and first:
+        task = first[1] if first[0] in ("run", "run-script") and len(first) > 1 else first[0]
+        kind = "check" if _CHECK_TASK.search(task) or known((task,)) == "check" else kind
+    if kind == "check":
+        only_chores = name in programs.BUILD_TOOLS and first and programs.CHORES.issuperset(first)
+        return "run" if only_chores or not _ONLY_ASKS.isdisjoint(arguments) else kind
+    return kind
+
+
+def is_test_runner(script: str, arguments: list[str]) -> bool:
+    """Whether a script is, by convention, the way into a project's tests."""
+    name = basename(script)
+    if name in _PROJECT_SCRIPTS:
+        return arguments[:1] in (["test"], ["check"], ["build"], ["build_ext"])
+    return _TEST_RUNNER.fullmatch(name) is not None
+
+
+def name_check(program: str, arguments: list[str], *, own_options: bool = False) -> str:
+    """A check's program, then what it is aimed at. A script's `own_options` may mean anything, so all count."""
+    kept, skip = [program], False
+    for at, word in enumerate(arguments):
+        if not skip and (own_options or word.partition("=")[0] not in programs.OUTPUT_OPTIONS):
+            kept.append(word.removeprefix("./") if word != "./..." else word)
+        level_follows = word == "-v" and "".join(arguments[at + 1 : at + 2]).isdigit()
+        skip = not own_options and (word in programs.OUTPUT_VALUES or level_follows)
+    name = " ".join(" ".join(kept).replace(UNKNOWN, "").split())
+    # Long checks that start alike stay different.
+    return name if len(name) <= MAX_CHECK_LENGTH else f"{name[: MAX_CHECK_LENGTH - 9]}…{digest(name)[:8]}"

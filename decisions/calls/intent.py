@@ -1,0 +1,90 @@
+"""What a call sets out to do, as far as its input alone tells."""
+
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
+
+from decisions.calls.paths import resolve
+from decisions.digests import digest
+from decisions.names import CallKind, Flag
+
+# A call that does several things has the kind that comes last here.
+_RANK: Final = {
+    kind: rank for rank, kind in enumerate(("other", "plan", "read", "search", "run", "network", "edit", "check"))
+}
+
+
+class Change(NamedTuple):
+    """Digests of a change and of the change that it would reverse; absent where unknown."""
+
+    edit: str | None = None
+    undoes: str | None = None
+
+    @classmethod
+    def swap(cls, place: str, old: str, new: str) -> "Change":
+        """One text replaced by another."""
+        return cls(digest(place, old, new), digest(place, new, old))
+
+
+@dataclass(slots=True)
+class Intent:
+    """Filled while a call's input is read, then shared by its request and its result."""
+
+    kind: CallKind = "other"
+    label: str = ""
+    paths: list[str] = field(default_factory=list)
+    opens: list[str] = field(default_factory=list)
+    """The paths whose content it takes; listing a file does not open it."""
+    writes: list[str] = field(default_factory=list)
+    deletes: list[str] = field(default_factory=list)
+    flags: list[Flag] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    script: str | None = None
+    check: str | None = None
+    runner: str | None = None
+    """The program or module without which the check cannot start."""
+    launchers: list[str] = field(default_factory=list)
+    """The programs through which the runner is started, such as `uv` or `python`."""
+    waits: float | None = None
+    plan: tuple[str, ...] | None = None
+    extends_plan: bool = False
+    lines: tuple[int, int | None] | None = None
+    """The lines that a read asks for; no last line means to the end."""
+    numbered: bool = True
+    """Whether numbers at the start of the output's lines can be line numbers."""
+
+    programs: list[str] = field(default_factory=list)
+    """The programs of a shell command, which start their complaints with their names."""
+    executes: bool = False
+    """Whether the output comes from code that was run."""
+    displays: bool = False
+    """Whether the output holds stored text, which may speak of errors without being one."""
+    asks: bool = False
+    """Whether exit code 1 is the answer "no", as from `grep`."""
+    early_editors: list[str] = field(default_factory=list)
+    """The programs that changed files before the last part of the command ran."""
+
+    def does(self, kind: CallKind) -> None:
+        if _RANK[kind] > _RANK[self.kind]:
+            self.kind = kind
+
+    def touch(self, cwd: str, names: list[str], *roles: list[str]) -> list[str]:
+        """Note the paths that are known, also in each of these lists, and return them."""
+        found = [path for name in names if (path := resolve(cwd, name))]
+        self.paths += found
+        for role in roles:
+            role += found
+        return found
+
+    def change(self, change: Change) -> None:
+        self.does("edit")
+        self.changes.append(change)
+
+    def whole_change(self) -> Change:
+        """All the changes as one, in whatever order they were made."""
+        if len(self.changes) == 1:
+            return self.changes[0]
+        return Change(_joined([each.edit for each in self.changes]), _joined([each.undoes for each in self.changes]))
+
+
+def _joined(digests: list[str | None]) -> str | None:
+    return digest(*sorted(filter(None, digests))) if digests and all(digests) else None

@@ -1,0 +1,324 @@
+"""Works out what a shell command does from the simple commands in it."""
+
+import re
+from typing import Final
+
+from decisions.calls import files, programs
+from decisions.calls.checks import is_test_runner, name_check, program_kind, subcommands
+from decisions.calls.inline import find_writes
+from decisions.calls.intent import Change, Intent
+from decisions.calls.patches import note_patch
+from decisions.calls.paths import UNKNOWN, basename, enter, resolve
+from decisions.calls.risks import command_flags
+from decisions.calls.syntax import Command, ShellReader, TooComplexError
+from decisions.calls.words import has_option, operands, program_name, table, unwrap, values
+from decisions.digests import digest
+from decisions.policy.calls import CallsPolicy
+
+MAX_NESTED_SHELLS: Final = 8
+
+_SECONDS: Final = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?|\.\d{1,9})([smhd]?)")
+_SCRIPT = re.compile(r"(?!/usr/|/s?bin/|/opt/|.*(?:\.bin|env/bin)/).*/|.*\.(?:sh|py)$")
+_INLINE_OPTIONS: Final = table("-c -e -p -r --eval --print")
+_INTERPRETER_VALUES: Final = table("-W -X -I -o --require --import --loader")
+_PATCHERS: Final = table("patch apply_patch applypatch")
+
+
+def note_shell(intent: Intent, command: str | list[str], cwd: str, policy: CallsPolicy) -> None:
+    """Note all that a command does. One that is too large to read is a risk, since anything may hide in it."""
+    walk = _Walk(intent, policy)
+    try:
+        if isinstance(command, str):
+            walk.text(command, cwd, 0)
+        else:
+            walk.command(Command(command, cwd), 0)
+    except TooComplexError:
+        intent.does("run")
+        intent.flags.append("high_risk")
+    walk.finish()
+
+
+class _Walk:
+    """Goes through the commands of one call, remembering what earlier ones leave for later ones."""
+
+    def __init__(self, intent: Intent, policy: CallsPolicy) -> None:
+        self.intent = intent
+        self.policy = policy
+        self.reader = ShellReader()
+        self.working: list[tuple[str, Command]] = []
+        self.editors: list[str] = []
+        self.contents: dict[str, str | None] = {}
+        """The files written so far, with their text where it is known."""
+        self.printed: str | None = None
+        """The output of the previous command, where it is known."""
+
+    def text(self, text: str, cwd: str, depth: int) -> None:
+        if depth > MAX_NESTED_SHELLS:
+            raise TooComplexError
+        for command in self.reader.read(text, cwd):
+            self.command(command, depth)
+
+    def command(self, command: Command, depth: int) -> None:
+        intent = self.intent
+        if intent.runner is None:
+            intent.launchers = [program_name(word) for word in command.words[:1]]
+        words = command.words = unwrap(command.words) or [":"]
+        name, arguments = program_name(words[0]), words[1:]
+        if command.piped and command.stdin is None:
+            command.stdin = self.printed
+        self.reader.spend(len(command.cwd) * len(words) // 64 + len(command.stdin or "") // 64)
+        intent.programs.append(name)
+        if (nested := _nested_text(name, command)) is not None:
+            self.text(nested, command.cwd, depth + 1)
+            self._redirect(name, command, is_edit=False)
+            return
+        changes = len(intent.changes)
+        if name not in programs.SILENT:
+            intent.early_editors += self.editors
+            self.editors = []
+            intent.asks = name in programs.ASKING or (intent.asks and command.piped)
+            if not command.captured:
+                self.working.append((name, command))
+        produced = self._program(name, arguments, command)
+        self.printed = _printed(name, command)
+        self._redirect(name, command, is_edit=not produced)
+        if len(intent.changes) > changes:
+            self.editors.append(name)
+
+    def finish(self) -> None:
+        intent = self.intent
+        if intent.kind == "read" and len(intent.paths) == 1:
+            intent.lines = files.lines_shown(self.working)
+        intent.numbered = intent.lines is not None and any(
+            name == "nl" or (name == "cat" and has_option(command.words, "n")) for name, command in self.working[:1]
+        )
+        if intent.kind == "other" and intent.programs:
+            intent.kind = "run"
+
+    def _program(self, name: str, arguments: list[str], command: Command) -> bool:
+        """Note what the program does, and tell whether its output is a report of a run or a search."""
+        intent, cwd = self.intent, command.cwd
+        intent.flags += command_flags(name, arguments, command)
+        if self.policy.commands and self._own_pattern(name, arguments, command):
+            return True
+        if name in programs.SILENT or name == "tee":
+            return False
+        if name == "sleep":
+            durations = filter(None, map(_DURATION.fullmatch, arguments))
+            intent.waits = (intent.waits or 0) + sum(float(each[1]) * _SECONDS[each[2]] for each in durations)
+        elif name in files.WRITERS:
+            files.note_writer(intent, name, arguments, cwd)
+        elif files.edits_in_place(name, arguments):
+            files.note_in_place(intent, name, arguments, cwd)
+        elif name in programs.READERS or name in programs.FILTERS or name in programs.LISTERS:
+            return self._look(name, arguments, command)
+        elif name in _PATCHERS:
+            self._patch(name, operands(arguments, table("-i -p -d -o")), command)
+        elif name != "git" or not self._git(arguments, command):
+            self._other(name, arguments, command)
+        return True
+
+    def _own_pattern(self, name: str, arguments: list[str], command: Command) -> bool:
+        """Apply the policy's patterns, and tell whether one settled the kind."""
+        rules = self.policy.matching_commands(" ".join([name, *arguments]))
+        self.intent.flags += [flag for rule in rules for flag in rule.flags]
+        kind = next((rule.kind for rule in rules if rule.kind), None)
+        if kind == "check":
+            self._check(name, arguments)
+        elif kind == "edit":
+            self.intent.change(Change())
+        elif kind:
+            self.intent.does(kind)
+            self.intent.executes |= kind == "run"
+        return kind is not None
+
+    def _look(self, name: str, arguments: list[str], command: Command) -> bool:
+        intent = self.intent
+        searches = programs.KINDS.get((name,)) == "search"
+        if name in programs.FILTERS:
+            names = files.filter_operands(name, arguments)[1]
+        else:
+            names = operands(arguments, programs.READERS.get(name) or programs.LISTERS.get(name, ()))
+        found = intent.touch(command.cwd, names, *([] if name in programs.LISTERS else [intent.opens]))
+        if names or not command.piped or searches:
+            intent.does("search" if searches else "read")
+        is_own_log = any(self.contents.get(path, "") is None for path in found)
+        if (names or (searches and not command.piped)) and not (command.targets or is_own_log):
+            intent.displays |= name not in programs.LISTERS
+        return (command.piped and intent.executes) or name in programs.LISTERS
+
+    def _patch(self, name: str, names: list[str], command: Command) -> None:
+        """Note `patch`, `git apply` or `apply_patch`, whose patch may come from a file written just before."""
+        arguments, cwd = command.words[1:], command.cwd
+        if has_option(arguments, "", "--check", "--dry-run", "--stat"):
+            self.intent.does("read")
+            return
+        if name == "patch":
+            self.intent.touch(cwd, names[:1], self.intent.writes)
+            names = names[1:] + values(arguments, "-i", "--input")
+        stored = (self.contents.get(resolve(cwd, each) or "") for each in names + command.sources)
+        patch = command.stdin or next(filter(None, stored), "".join(names[:1]))
+        self.reader.spend(len(patch) // 64)
+        note_patch(self.intent, cwd, patch, reverse=has_option(arguments, "R", "--reverse"))
+
+    def _git(self, arguments: list[str], command: Command) -> bool:
+        """Note the paths of a git command, and tell whether it changes the working tree."""
+        intent = self.intent
+        action, *names = subcommands(arguments) or [""]
+        if arguments[:1] == ["-C"] and names != arguments[1:]:
+            command.cwd = enter(command.cwd, "".join(arguments[1:2]))
+        paths = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
+        intent.asks = action in ("grep", "diff", "check-ignore", "merge-base")
+        if action == "apply":
+            self._patch(action, names, command)
+        elif action in ("rm", "mv") and "--cached" not in arguments:
+            files.note_writer(intent, action, names, command.cwd)
+        elif action in programs.GIT_EDITS and _moves_files(action, names, arguments):
+            named = [each for each in names if action == "restore" or (action == "checkout" and _is_file(each))]
+            restored = intent.touch(command.cwd, paths or named, intent.writes)
+            intent.change(Change(digest("git", *names, *restored) if restored else None))
+        else:
+            intent.touch(command.cwd, paths)
+            return False
+        return True
+
+    def _other(self, name: str, arguments: list[str], command: Command) -> None:
+        intent = self.intent
+        kind = program_kind(name, arguments)
+        if _reformats(name, arguments):
+            intent.change(Change())
+            if kind != "check" or "format" in arguments:
+                return
+        if kind == "check" or (name == "node" and "--test" in arguments):
+            self._check(name, arguments)
+        elif kind == "network":
+            intent.does(kind)
+            _note_transfer(intent, name, arguments, command.cwd)
+        elif kind in ("read", "search"):
+            intent.does(kind)
+            intent.displays |= kind == "read" and name not in ("pwd", "tr") and not command.piped
+            if name == "find":
+                files.note_find(intent, arguments, command.cwd)
+        elif name in programs.INTERPRETERS:
+            self._interpret(name, arguments, command)
+        elif _SCRIPT.match(command.words[0]):
+            self._script([], command.words[0], arguments, command.cwd)
+        else:
+            intent.does("run")
+            intent.executes = True
+
+    def _check(self, name: str, arguments: list[str]) -> None:
+        intent = self.intent
+        intent.does("check")
+        intent.executes = True
+        if intent.runner is None:
+            intent.check, intent.runner, intent.script = name_check(name, arguments), basename(name), None
+
+    def _interpret(self, name: str, arguments: list[str], command: Command) -> None:
+        self.intent.does("run")
+        self.intent.executes = True
+        rest = iter(arguments)
+        for word in rest:
+            if word in _INLINE_OPTIONS and name not in programs.SHELLS:
+                self._inline(next(rest, ""), command.cwd)
+                return
+            if word == "-":
+                break
+            if word in _INTERPRETER_VALUES or (word == "run" and name in ("deno", "bun")):
+                next(rest, None) if word != "run" else None
+            elif not word.startswith("-"):
+                if name not in ("deno", "bun") or _is_file(word):
+                    self._script([name], word, list(rest), command.cwd)
+                return
+        self._inline(command.stdin or "", command.cwd)
+
+    def _inline(self, code: str, cwd: str) -> None:
+        if writes := find_writes(code):
+            self.intent.touch(cwd, writes.paths, self.intent.writes)
+            if writes.paths or writes.rewrites:
+                self.intent.change(Change(digest(cwd, code)))
+
+    def _script(self, interpreter: list[str], script: str, arguments: list[str], cwd: str) -> None:
+        intent = self.intent
+        intent.does("run")
+        intent.executes = True
+        path = next(iter(intent.touch(cwd, [script])), None)
+        code = self.contents.get(path or "") or ""
+        self.reader.spend(len(code) // 64)
+        if (writes := find_writes(code)) and writes.rewrites:
+            self._inline(code, cwd)
+        elif is_test_runner(script, arguments):
+            self._check(script.removeprefix("./"), arguments)
+        elif intent.runner is None:
+            intent.script = path
+            intent.check = name_check(" ".join([*interpreter, script]).replace(" ./", " "), arguments, own_options=True)
+            if path in self.contents:
+                intent.does("check")
+
+    def _redirect(self, name: str, command: Command, *, is_edit: bool) -> None:
+        """Note the files on either side of a command. Saving the report of a run is a write but no edit."""
+        intent, targets = self.intent, command.targets
+        if name == "tee":
+            targets, is_edit = targets + operands(command.words[1:]), not (command.piped and intent.executes)
+        if command.sources:
+            intent.touch(command.cwd, command.sources, intent.opens)
+        if targets:
+            written = intent.touch(command.cwd, targets, intent.writes)
+            self.contents.update(dict.fromkeys(written, self.printed))
+            if is_edit and (written or UNKNOWN in command.cwd + "".join(targets)):
+                known = written and self.printed is not None and UNKNOWN not in self.printed
+                intent.change(Change(digest(*written, self.printed or "") if known else None))
+
+
+def _nested_text(name: str, command: Command) -> str | None:
+    """The shell text that `eval`, `bash -c` or a shell's standard input runs."""
+    arguments = command.words[1:]
+    if name == "eval":
+        return " ".join(arguments)
+    if name not in programs.SHELLS:
+        return None
+    given = operands(arguments, ("-o", "-eo", "-euo"))
+    if not given:
+        return command.stdin
+    return given[0] if has_option(arguments[: arguments.index(given[0])], "c") else None
+
+
+def _printed(name: str, command: Command) -> str | None:
+    if name in ("echo", "printf"):
+        return " ".join(word for word in command.words[1:] if word not in ("-e", "-n"))
+    return command.stdin if name == "tee" or (name == "cat" and len(command.words) == 1) else None
+
+
+def _is_file(word: str) -> bool:
+    """Whether a word looks more like a file's name than like a branch, tag or sub-command."""
+    return word == "." or ("." in word and word.rpartition(".")[2].isalpha())
+
+
+def _moves_files(action: str, names: list[str], arguments: list[str]) -> bool:
+    if action == "reset":
+        return "--hard" in arguments
+    if action == "stash":
+        return names[:1] not in (["list"], ["show"], ["drop"], ["clear"])
+    return table("-b -B -c -n --staged --dry-run").isdisjoint(arguments)
+
+
+def _reformats(name: str, arguments: list[str]) -> bool:
+    if (name,) in programs.FORMATTERS or (name, *arguments[:1]) in programs.FORMATTERS:
+        return table("--check --diff --check-only -check --version").isdisjoint(arguments)
+    return name in programs.FIXING_OPTIONS and not programs.FIXING_OPTIONS[name].isdisjoint(arguments)
+
+
+def _note_transfer(intent: Intent, name: str, arguments: list[str], cwd: str) -> None:
+    """Note the local files that a network program sends or saves."""
+    intent.displays = True
+    if name == "curl":
+        forms = values(arguments, "-d", "-F", "--data", "--data-binary", "--form")
+        sent = [form.partition("@")[2] for form in forms if form.startswith("@") or "=@" in form[:100]]
+        intent.touch(cwd, sent + values(arguments, "-T", "--upload-file"), intent.opens)
+        intent.touch(cwd, values(arguments, "-o", "-Lo", "-sLo", "-fsSLo", "--output"), intent.writes)
+    elif name == "wget":
+        intent.touch(cwd, values(arguments, "-O", "-qO", "--output-document"), intent.writes)
+    elif name == "scp":
+        sources = operands(arguments, table("-i -P -o -F -J"))[:-1]
+        intent.touch(cwd, [source for source in sources if ":" not in source], intent.opens)

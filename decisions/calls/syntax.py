@@ -1,0 +1,199 @@
+"""Turns shell text into the simple commands that it would run."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Final
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser, Point
+
+from decisions.calls.heredocs import set_aside
+from decisions.calls.paths import MAX_PATH_LENGTH, UNKNOWN, enter
+
+MAX_SHELL_TEXT: Final = 256 * 1024
+"""Bytes of one call that are parsed, here-documents aside. Linux passes at most 128 KB to `bash -c`."""
+
+_BASH: Final = Language(tree_sitter_bash.language())
+_CHUNK: Final = 256
+_READS_PER_CHUNK: Final = 8
+_ESCAPE = re.compile(r"\\(?:\n|(.))")
+_STRING_ESCAPE = re.compile(r'\\(?:\n|([$`"\\]))')
+_SUBSTITUTIONS: Final = frozenset({"command_substitution", "process_substitution"})
+_REDIRECTS: Final = frozenset({"file_redirect", "herestring_redirect"})
+
+
+class TooComplexError(Exception):
+    """A command is past the limits within which it can be read quickly."""
+
+
+@dataclass(slots=True)
+class Command:
+    """One program with its arguments, after quotes are removed."""
+
+    words: list[str]
+    cwd: str
+    piped: bool = False
+    """Whether it reads the output of the command before it."""
+    captured: bool = False
+    """Whether its output becomes a word of another command."""
+    stdin: str | None = None
+    sources: list[str] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Shell:
+    cwd: str
+    captured: bool = False
+
+
+_Visit = tuple[Node, _Shell, bool, list[Node]]
+
+
+class ShellReader:
+    """Reads the shell text of one call, and the texts nested in it, within one limit."""
+
+    def __init__(self) -> None:
+        self._room = MAX_SHELL_TEXT
+        self._bodies: dict[str, str] = {}
+        self._variables = {"HOME": "~", "PWD": "."}
+        self._substitutions: list[Node] = []
+
+    def read(self, text: str, cwd: str) -> list[Command]:
+        """List the commands in the order they are written. Raises `TooComplexError`."""
+        source = set_aside(text.replace("\r\n", "\n"), self._bodies).encode(errors="replace")
+        self.spend(len(source))
+        commands: list[Command] = []
+        pending: list[_Visit | Command] = [(_parse(source), _Shell(cwd), False, [])]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, Command):
+                commands.append(item)
+            else:
+                pending += reversed(self._visit(*item))
+        return commands
+
+    def spend(self, size: int) -> None:
+        """Count text against the call's limit. Raises `TooComplexError`."""
+        self._room -= size
+        if self._room < 0:
+            raise TooComplexError
+
+    def _visit(self, node: Node, shell: _Shell, piped: bool, redirects: list[Node]) -> list[_Visit | Command]:
+        """What a node stands for, in order: nodes still to visit, and finished commands."""
+        kind, children = node.type, node.named_children
+        if kind == "command":
+            return self._command(children + redirects, shell, piped)
+        if kind == "redirected_statement":
+            if children[0].type in _REDIRECTS:
+                return self._command(children + redirects, shell, piped)
+            return [(children[0], shell, piped, children[1:] + redirects)]
+        if kind == "test_command":
+            return [*((child, shell, False, []) for child in children), Command(["test"], shell.cwd)]
+        if kind == "variable_assignment":
+            return self._assign(children, shell)
+        if kind == "for_statement":
+            self._variables.pop(_text(children[0]), None)
+        elif kind == "subshell" or kind in _SUBSTITUTIONS:
+            shell = _Shell(shell.cwd, shell.captured or kind != "subshell")
+        # The grammar hangs a redirection on a whole list or pipeline; it belongs to the last command.
+        last = len(children) - 1
+        return [
+            (child, shell, kind == "pipeline" if at else piped, redirects if at == last else [])
+            for at, child in enumerate(children)
+        ]
+
+    def _assign(self, parts: list[Node], shell: _Shell) -> list[_Visit | Command]:
+        value = self._word(parts[1]) if len(parts) > 1 else ""
+        self._variables[_text(parts[0])] = value if len(value) <= MAX_PATH_LENGTH else UNKNOWN
+        return self._take_substitutions(shell)
+
+    def _command(self, parts: list[Node], shell: _Shell, piped: bool) -> list[_Visit | Command]:
+        command = Command([], shell.cwd, piped, shell.captured)
+        for part in parts:
+            kind = part.type
+            if kind in _REDIRECTS:
+                self._redirect(part, command)
+            elif kind == "variable_assignment":
+                self._word(part.children[-1])
+            elif kind == "subshell":
+                self._substitutions.append(part)
+            else:
+                command.words.append(self._word(part.children[0] if kind == "command_name" else part))
+        inner = self._take_substitutions(shell)
+        if command.words and command.words[0] in ("cd", "pushd", "popd"):
+            home = "~" if command.words[0] == "cd" else UNKNOWN
+            shell.cwd = enter(shell.cwd, command.words[-1] if len(command.words) > 1 else home)
+        return [*inner, command]
+
+    def _take_substitutions(self, shell: _Shell) -> list[_Visit | Command]:
+        nodes, self._substitutions = self._substitutions, []
+        return [(node, _Shell(shell.cwd), False, []) for node in nodes]
+
+    def _redirect(self, node: Node, command: Command) -> None:
+        operator = next((child.type for child in node.children if not child.is_named), "")
+        words = [self._word(child) for child in node.named_children if child.type != "file_descriptor"]
+        if not words:
+            return
+        name = words[0]
+        command.words += words[1:]
+        if operator == "<<<":
+            command.stdin = name
+        elif name in self._bodies:
+            command.stdin = self._bodies[name]
+        elif operator == "<":
+            command.sources.append(name)
+        elif not (operator.endswith("&") and name.isdigit()):
+            command.targets.append(name)
+
+    def _word(self, node: Node) -> str:
+        """A word's value. The grammar nests words two deep at most, as substitutions are visited later."""
+        kind = node.type
+        if kind == "concatenation":
+            return "".join(map(self._word, node.children))
+        if kind == "string":
+            return self._string(node)
+        if kind in _SUBSTITUTIONS:
+            self._substitutions.append(node)
+            return f"{UNKNOWN}$(...)"
+        text = _text(node)
+        if kind == "raw_string":
+            return text[1:-1]
+        if kind == "ansi_c_string":
+            return text[2:-1].replace("\\n", "\n")
+        if kind.endswith("expansion"):
+            value = self._variables.get(text.strip("${}"), UNKNOWN + text)
+            self.spend(len(value))
+            return value
+        return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+
+    def _string(self, node: Node) -> str:
+        source, offset = node.text or b"", node.start_byte
+        pieces, position = [], 1
+        for child in node.named_children:
+            if child.type != "string_content":
+                pieces += [_unescaped(source[position : child.start_byte - offset]), self._word(child)]
+                position = child.end_byte - offset
+        return "".join(pieces) + _unescaped(source[position:-1])
+
+
+def _parse(source: bytes) -> Node:
+    """Parse in linear time: some broken texts make the grammar read the rest again at every token."""
+    reads = _READS_PER_CHUNK * (len(source) // _CHUNK + 8)
+
+    def read(offset: int, _: Point) -> bytes:
+        nonlocal reads
+        reads -= 1
+        return source[offset : offset + _CHUNK] if reads > 0 else b""
+
+    root = Parser(_BASH).parse(source).root_node
+    return root
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def _unescaped(source: bytes) -> str:
+    text = source.decode(errors="replace")
+    return _STRING_ESCAPE.sub(r"\1", text) if "\\" in text else text

@@ -1,0 +1,176 @@
+"""Works out what a call of a named tool does."""
+
+import re
+from contextlib import suppress
+from typing import Any, Final
+
+from decisions.calls import tool_names as keys
+from decisions.calls.arguments import Arguments, as_text, first, number, text, texts
+from decisions.calls.intent import Change, Intent
+from decisions.calls.patches import note_patch
+from decisions.calls.paths import resolve
+from decisions.calls.plans import read_plan, step_digests
+from decisions.calls.risks import destroys_data, path_flags
+from decisions.calls.shell import note_shell
+from decisions.calls.syntax import ShellReader, TooComplexError
+from decisions.calls.tool_names import Role, read_name
+from decisions.digests import digest
+from decisions.policy.calls import CallsPolicy, ToolRule
+
+MAX_LABEL_LENGTH: Final = 120
+
+_SQL_TOOL = re.compile(r"sql|postgres|database|(?<![a-z])db(?![a-z])|snowflake|bigquery|supabase", re.IGNORECASE)
+_REMOTE_KEYS: Final = frozenset({"url", "repo", "repository", "owner", "bucket", "project_id", "method"})
+
+
+def read_intent(tool: str, given: Any, policy: CallsPolicy) -> Intent:
+    """All that the tool's name and input say about a call."""
+    rule = policy.matching_tool(tool)
+    arguments: Arguments = given if isinstance(given, dict) else {"command": given}
+    role = _role(tool, arguments, rule)
+    intent = Intent(flags=list(rule.flags) if rule else [])
+    cwd = resolve("", text(arguments, *(keys.CWD_KEYS if role == "shell" else keys.CWD_KEYS[:3])) or "") or ""
+    if role == "shell":
+        command = first(arguments, *([rule.shell] if rule and rule.shell else keys.COMMAND_KEYS))
+        _note_command(intent, command, cwd, policy)
+        intent.kind = rule.kind if rule and rule.kind else intent.kind
+    else:
+        if role == "editor":
+            arguments = _editor_arguments(tool, arguments)
+            role = "read" if arguments.get("command") in ("view", "read") else "edit"
+        names = texts(arguments.get(rule.path)) if rule and rule.path else _paths(given, arguments, role)
+        _note_tool(intent, tool, role, arguments, intent.touch(cwd, names), cwd)
+        intent.label = _label(tool, arguments, intent)
+    intent.label = " ".join((intent.label or tool)[: MAX_LABEL_LENGTH * 2].split())
+    if len(intent.label) > MAX_LABEL_LENGTH:
+        intent.label = intent.label[: MAX_LABEL_LENGTH - 1] + "…"
+    if intent.kind == "check" and intent.check is None:
+        intent.check = intent.label[: MAX_LABEL_LENGTH - 1]
+    intent.flags += path_flags(intent)
+    return intent
+
+
+def _role(tool: str, arguments: Arguments, rule: ToolRule | None) -> Role:
+    if rule and (rule.shell or rule.kind):
+        return "shell" if rule.shell else rule.kind or "other"
+    role, known = read_name(tool)
+    if known:
+        return role
+    if (role == "run" or not tool) and first(arguments, "command", "cmd") and "sql" not in tool.lower():
+        return "shell"
+    if role in ("edit", "delete") and (keys.PATH_KEYS.isdisjoint(arguments) or _is_remote(arguments)):
+        return "other"
+    return "network" if role in ("read", "other") and "url" in arguments else role
+
+
+def _is_remote(arguments: Arguments) -> bool:
+    """Whether the call's `path` is one in a service instead of on the agent's machine."""
+    return not _REMOTE_KEYS.isdisjoint(arguments)
+
+
+def _note_command(intent: Intent, command: Any, cwd: str, policy: CallsPolicy) -> None:
+    words = texts(command)
+    if not words:
+        intent.kind, intent.executes = "run", True
+        return
+    is_argv = isinstance(command, list) and " " not in words[0]
+    note_shell(intent, words if is_argv else "\n".join(words), cwd, policy)
+    intent.label = words[2] if is_argv and words[1:2] in (["-c"], ["-lc"]) and words[2:] else " ".join(words)
+
+
+def _paths(given: Any, arguments: Arguments, role: Role) -> list[str]:
+    if isinstance(given, str) and role == "read" and len(given.split(maxsplit=1)) == 1 and "." in given:
+        return [given.strip()]
+    if role not in ("read", "search", "edit", "delete", "check") or _is_remote(arguments):
+        return []
+    return [name for key, value in arguments.items() if key in keys.PATH_KEYS for name in texts(value)]
+
+
+def _editor_arguments(tool: str, arguments: Arguments) -> Arguments:
+    """The arguments of an editor that was called in one line: `editor view a.py --view_range 1 40`."""
+    line = text(arguments, "command") or ""
+    if not line.startswith(f"{tool} "):
+        return arguments
+    words: list[str] = []
+    with suppress(TooComplexError):
+        words = next((command.words for command in ShellReader().read(line, "") if not command.captured), [])
+    parsed: Arguments = {"path": "".join(words[2:3]), **arguments, "command": "".join(words[1:2])}
+    for at, word in enumerate(words[:-1]):
+        if word.startswith("--"):
+            parsed[word[2:]] = words[at + 1 : at + 3] if word == "--view_range" else words[at + 1]
+    return parsed
+
+
+def _note_tool(intent: Intent, tool: str, role: Role, arguments: Arguments, paths: list[str], cwd: str) -> None:
+    if role in ("edit", "delete"):
+        intent.writes += paths
+        intent.deletes += paths if role == "delete" else []
+        _note_edit(intent, arguments, paths, cwd)
+    elif role == "wait":
+        intent.waits = _seconds(arguments)
+    elif role == "add_step":
+        subject = text(arguments, "subject", "title", "description")
+        intent.kind, intent.extends_plan = "plan", True
+        intent.plan = step_digests((subject,)) if subject else None
+    elif role != "shell" and role != "editor":
+        intent.kind, intent.executes = role, role in ("run", "check")
+    if role == "plan":
+        intent.plan = read_plan(first(arguments, *keys.PLAN_KEYS))
+    elif role == "read":
+        intent.opens += paths
+        intent.lines = _lines_asked(arguments)
+    elif role == "search" and "grep" in tool.lower():
+        intent.opens += paths
+    if (statements := text(arguments, *keys.SQL_KEYS)) and role != "search":
+        is_sql = "sql" in arguments or _SQL_TOOL.search(tool) or tool.endswith("query")
+        intent.flags += ["destructive"] if is_sql and destroys_data(statements) else []
+
+
+def _note_edit(intent: Intent, arguments: Arguments, paths: list[str], cwd: str) -> None:
+    place = "\n".join(paths)
+    parts = arguments.get("edits")
+    swaps = [part for part in (parts if isinstance(parts, list) else [arguments]) if isinstance(part, dict)]
+    patch = text(arguments, *keys.PATCH_KEYS)
+    content = text(arguments, *keys.CONTENT_KEYS)
+    substance = {key: value for key, value in arguments.items() if key not in keys.PATH_KEYS | keys.REMARK_KEYS}
+    if swaps and all(text(swap, *keys.OLD_KEYS) is not None for swap in swaps):
+        for swap in swaps:
+            intent.change(Change.swap(place[:4096], text(swap, *keys.OLD_KEYS) or "", text(swap, *keys.NEW_KEYS) or ""))
+    elif patch and not paths:
+        note_patch(intent, cwd, patch)
+    elif content is not None and substance.keys() <= {*keys.CONTENT_KEYS, "command"}:
+        intent.change(Change(digest(place, content)))
+    else:
+        known = intent.deletes or (substance and arguments.get("command") != "undo_edit")
+        intent.change(Change(digest(place, as_text(substance)) if known else None))
+
+
+def _lines_asked(arguments: Arguments) -> tuple[int, int | None] | None:
+    window = arguments.get("view_range")
+    if isinstance(window, list) and len(window) == 2:
+        start, end = number(window[0]), number(window[1])
+    else:
+        start = number(first(arguments, "offset", "start_line", "startLine"))
+        end = number(first(arguments, "end_line", "endLine"))
+        if limit := number(arguments.get("limit")):
+            end = max(start or 1, 1) + limit - 1
+    if start is None and end is None:
+        return None
+    return max(int(start or 1), 1), None if end is None else int(end)
+
+
+def _seconds(arguments: Arguments) -> float:
+    """How long a waiting tool is asked to wait; 0 for a poll that returns at once."""
+    if (seconds := number(first(arguments, "seconds", "duration", "time", "timeout_seconds"))) is not None:
+        return seconds
+    return (number(first(arguments, "duration_ms", "yield_time_ms", "timeout_ms", "ms")) or 0) / 1000
+
+
+def _label(tool: str, arguments: Arguments, intent: Intent) -> str:
+    line = (text(arguments, "command") or "")[:MAX_LABEL_LENGTH].partition("\n")[0]
+    subject = text(arguments, "pattern", "query", "url", "subject", "description") or ""
+    if line.startswith(tool):
+        return " ".join([line, *(path for path in intent.paths[:1] if path.rpartition("/")[2] not in line)])
+    if not (subject or intent.paths) and intent.kind != "plan" and any(arguments.values()):
+        subject = line or as_text(arguments)
+    return " ".join([tool, subject[:MAX_LABEL_LENGTH], *intent.paths[:3]])
