@@ -3,14 +3,28 @@
 from collections.abc import Sequence
 from typing import Final
 
+from streams.formats.atif import AtifReader
+from streams.formats.claude_code import ClaudeCodeReader
+from streams.formats.codex import CodexReader
+from streams.formats.mini_swe_agent import MiniSweAgentReader
 from streams.formats.native import NativeReader
 from streams.formats.reader import Reader
+from streams.formats.swe_agent import SweAgentReader
+from streams.formats.traces import TraceReader
 from streams.ingest.records import Record
 
 HEAD_RECORDS: Final = 32
 FORMAT_NAMES: Final = "Checkrein events, Claude Code, Codex, mini-swe-agent, SWE-agent, ATIF and OpenTelemetry traces"
 
-_READERS: Final[tuple[type[Reader], ...]] = (NativeReader,)
+_READERS: Final[tuple[type[Reader], ...]] = (
+    NativeReader,
+    ClaudeCodeReader,
+    CodexReader,
+    MiniSweAgentReader,
+    SweAgentReader,
+    AtifReader,
+    TraceReader,
+)
 _TELLING_KEYS: Final = ("run_id", "sessionId", "trajectory", "exit_status", "mini_version", "resourceSpans", "step_id")
 
 

@@ -12,7 +12,7 @@ Json = dict[str, Any]
 class Found(NamedTuple):
     """An event before ingest, with its place."""
 
-    event: object
+    event: Any
     id: str
     origin: str
     position: int

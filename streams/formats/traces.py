@@ -1,0 +1,114 @@
+"""Trace files: OTLP JSON, as a Collector or Tempo writes it, and dumps of an SDK's spans."""
+
+import re
+from base64 import b64decode
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any, Final
+
+from streams.formats.fields import dig, first, objects, string
+from streams.formats.reader import Found, Json
+from streams.formats.spans import Span, SpanRuns
+from streams.formats.transcript import LogReader
+from streams.ingest.records import Record
+from streams.ingest.rejects import Rejected
+
+_HEX_ID: Final = re.compile(r"(?:0x)?([0-9a-fA-F]{1,32})")
+_TRACE_DIGITS: Final = 32
+_SPAN_DIGITS: Final = 16
+
+
+class TraceReader(LogReader):
+    def __init__(self, name: str, head: Sequence[Record]) -> None:
+        super().__init__(name, head)
+        self._runs = SpanRuns()
+
+    @staticmethod
+    def recognises(value: Json) -> bool:
+        return any(_trace_id(span) for span, _ in _encoded_spans(value))
+
+    def translate(self, value: Json, text: str) -> Iterator[Found]:
+        faults = []
+        for encoded, resource in _encoded_spans(value):
+            try:
+                self._runs.add(_span(encoded, resource))
+            except (ValueError, TypeError, OverflowError, RecursionError) as error:
+                faults.append(f"span {string(encoded, 'name')[:60]!r}: {str(error)[:100]}")
+        if faults:
+            raise Rejected(f"{len(faults)} of its spans cannot be read, first {faults[0]}; export the trace again")
+        return iter(())
+
+    def finish(self) -> Iterator[Found]:
+        return self._runs.events()
+
+
+def _encoded_spans(record: Json) -> Iterator[tuple[Json, Any]]:
+    """Give each span with its resource."""
+    for batch in objects(first(record, "resourceSpans", "batches")):
+        for scope in objects(first(batch, "scopeSpans", "instrumentationLibrarySpans")):
+            yield from ((span, batch.get("resource")) for span in objects(scope, "spans"))
+    dumped = [record] if "attributes" in record else objects(record, "spans")
+    yield from ((span, span.get("resource")) for span in dumped)
+
+
+def _trace_id(span: Json) -> Any:
+    return first(span, "traceId", "trace_id") or dig(span, "context", "trace_id")
+
+
+def _span(span: Json, resource: Any) -> Span:
+    trace_id = _hex(_trace_id(span), _TRACE_DIGITS)
+    span_id = _hex(first(span, "spanId", "span_id") or dig(span, "context", "span_id"), _SPAN_DIGITS)
+    if not trace_id or not span_id:
+        raise ValueError("it needs a trace id and a span id")
+    parent = first(span, "parentSpanId", "parent_span_id", "parent_id") or dig(span, "parent", "span_id")
+    return Span(
+        trace_id,
+        span_id,
+        parent_id=_hex(parent, _SPAN_DIGITS),
+        name=string(span, "name"),
+        start=_seconds(first(span, "startTimeUnixNano", "start_time")),
+        end=_seconds(first(span, "endTimeUnixNano", "end_time")),
+        attributes=_attributes(span.get("attributes")),
+        service=string(_attributes(dig(resource, "attributes")), "service.name"),
+        error=_error(span.get("status")),
+    )
+
+
+def _hex(identity: Any, digits: int) -> str:
+    """Ids come as integers, as hex with or without leading zeros, and as base64 from protobuf's own JSON."""
+    if not identity:
+        return ""
+    if isinstance(identity, int):
+        return f"{identity:0{digits}x}"
+    spelled = _HEX_ID.fullmatch(identity)
+    return spelled[1].lower().zfill(digits) if spelled else b64decode(identity, validate=True).hex()
+
+
+def _seconds(time: Any) -> float | None:
+    if isinstance(time, str) and not time.isdigit():
+        written = datetime.fromisoformat(time)
+        return written.replace(tzinfo=written.tzinfo or UTC).timestamp()
+    return int(time or 0) / 1e9 or None
+
+
+def _error(status: Any) -> str | None:
+    code = str(dig(status, "code") or dig(status, "status_code")).lower()
+    return string(status, "message") or string(status, "description") if code == "2" or "error" in code else None
+
+
+def _attributes(encoded: Any) -> Json:
+    if isinstance(encoded, dict):
+        return encoded
+    return {string(pair, "key"): _any_value(pair.get("value")) for pair in objects(encoded)}
+
+
+def _any_value(encoded: Any) -> Any:
+    if not isinstance(encoded, dict):
+        return None
+    if "arrayValue" in encoded:
+        return [_any_value(item) for item in objects(encoded, "arrayValue", "values")]
+    if "kvlistValue" in encoded:
+        return _attributes(dig(encoded, "kvlistValue", "values"))
+    if "intValue" in encoded:
+        return int(encoded["intValue"])
+    return first(encoded, "stringValue", "boolValue", "doubleValue", "bytesValue")
