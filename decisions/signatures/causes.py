@@ -16,7 +16,7 @@ _ASSERTION = re.compile(r"(?i)assert|\bexpect|\bwant\b|ComparisonFailure|^Failed
 _NAMED_ERROR = re.compile(r"[\w.]+: ")
 _LINT_CODE = re.compile(r"[A-Z]{1,4}\d{3,4}\b")
 _NEEDS_STATEMENT = re.compile(
-    r"[\w.]+:?|(?:Syntax|Indentation|Tab)Error: .*|assert (?:False|None)|AssertionError: \w+ is not (?:true|false)"
+    r"[\w.]*\w:?|(?:Syntax|Indentation|Tab)Error: .*|assert (?:False|None)|AssertionError: \w+ is not (?:true|false)"
 )
 # These say that something else failed and not why, or were cut short.
 _HEARSAY = re.compile(

@@ -60,7 +60,7 @@ FAILED_TESTS = Forms(
     r"(?:FAIL|ERROR): (\w+) \([\w.]+\)",  # unittest
     r" *--- FAIL: (\S+)",  # Go
     r"test (\S+) \.\.\. FAILED",  # Rust
-    r" +● (.* › .*|[a-z].*)",  # noqa: RUF001 (Jest)
+    r" +● (.* .*|[a-z].*)",  # Jest, apart from its heading "Console"
     r" ?FAIL +\S+ > (.*)",  # Vitest
     r"  \d+\) (.*\n(?: {7,}\S.*\n)*)",  # Mocha
     r" *not ok \d+ (?:- )?([^#\n]*)$",  # TAP
