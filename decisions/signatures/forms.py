@@ -71,6 +71,7 @@ FAILED_TESTS = Forms(
 LINT_FINDINGS = Forms(
     rf"{_PLACE}: ([A-Z]{{1,4}}\d{{3,4}}:? .*)",  # flake8, pylint, ruff
     r"([A-Z]{1,4}\d{3,4} .*)\n +--> ",
+    r"([EFW]\d{3} .*)",  # flake8, with the place left out
     r" +\d+:\d+ +(error .*)",  # ESLint
 )
 
