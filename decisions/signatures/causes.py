@@ -45,7 +45,7 @@ def find_causes(output: bytes) -> Causes:
     hearsay: list[str] = []
     for find in (_errors, forms.SUMMED_UP_EXCEPTIONS.find, *lesser):
         hits = _one_per_line(find(output))
-        lines = _distinct([_describe(hit, output) for hit in hits[:MAX_REPORTS]])
+        lines = _without_echoes(_distinct([_describe(hit, output) for hit in hits[:MAX_REPORTS]]))
         if telling := [line for line in lines if not _HEARSAY.search(line)]:
             if tests and not all(_stands_alone(line) for line in telling):
                 telling.append(f"in {', '.join(tests)}")
@@ -85,6 +85,12 @@ def _describe(hit: Hit, output: bytes) -> str:
         details.append(statement_before(output, output.rfind(b"\n", 0, hit.end) + 1))
     parts = [mask(message, keep_values=asserted), mask(" ".join(details), keep_values=True)]
     return " ".join(filter(None, parts))
+
+
+def _without_echoes(lines: list[str]) -> list[str]:
+    """A script often prints "Error:" and an exception's message beside the exception itself."""
+    echoes = {f"Error: {message}" for kind, _, message in (line.partition(": ") for line in lines) if kind != "Error"}
+    return [line for line in lines if line not in echoes]
 
 
 def _stands_alone(cause: str) -> bool:

@@ -155,6 +155,7 @@ def test_colours_and_line_ends_change_nothing(output):
         ("{}", pytest_report("KeyError: 'a'"), pytest_report("KeyError: 'a'", test="test_other")),
         ("{}", refused_edit("E111 bad indent"), refused_edit("E111 bad indent", "E111 bad indent", echoed="2:y")),
         ("{}", refused_edit("E111 bad indent"), "E111 bad indent\nE111 bad indent"),
+        ("{}" + traceback("KeyError: 'a'"), "", "Error: 'a'\n"),
         ("the widget sulked at {}", "10:00:01", "11:30:59"),
     ],
 )
