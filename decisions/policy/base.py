@@ -26,5 +26,7 @@ class Section(BaseModel):
         if isinstance(values, dict):
             for key in values:
                 if key not in cls.model_fields:
-                    raise ValueError(f"unknown key {key!r}; the nearest valid one is {nearest(key, cls.model_fields)!r}")
+                    raise ValueError(
+                        f"unknown key {key!r}; the nearest valid one is {nearest(key, cls.model_fields)!r}"
+                    )
         return values

@@ -1,0 +1,87 @@
+"""Turning an event into its audit entry: drop it if the run already has it, else decide and chain it."""
+
+from typing import Final, NamedTuple
+
+from msgspec import Raw
+from xxhash import xxh3_64_digest
+
+from decisions.decision import Decision
+from decisions.digests import short_key
+from decisions.entries import ENTRY_VERSION, DuplicateEntry, EventEntry, PolicyEntry, encode_entry, seal
+from decisions.events import Event
+from decisions.policy import Policy
+from decisions.state import RunState, remember
+from decisions.step import RULES_VERSION, step
+
+RECENT_IDS: Final = 256
+_ID_BYTES: Final = 8
+_ORIGINS: Final = 48
+
+_decision_json = Decision.__pydantic_serializer__.to_json
+
+
+class Recorded(NamedTuple):
+    entry: EventEntry | DuplicateEntry
+    line: bytes
+    decision: Decision | None
+
+
+def record(state: RunState, event: Event, body: bytes, policy: Policy, received: float) -> Recorded:
+    """Apply an ingested event to its run's state, in place. `body` is the event as JSON."""
+    if not _admit(state, event):
+        duplicate = DuplicateEntry(ENTRY_VERSION, event.run_id, event.id)
+        return Recorded(duplicate, encode_entry(duplicate), None)
+    decision, closed = step(state, event, policy)
+    entry = EventEntry(
+        ENTRY_VERSION,
+        event.run_id,
+        state.life,
+        state.seq,
+        received,
+        policy.version,
+        RULES_VERSION,
+        state.step,
+        state.effort,
+        Raw(body),
+    )
+    if decision:
+        entry.decision = Raw(_decision_json(decision))
+    if state.active:
+        entry.blocking = tuple(signal for signal, active in state.active.items() if active.blocking)
+    if closed:
+        entry.closed = tuple(closed)
+    line = seal(entry, state.hash)
+    state.hash = entry.hash
+    return Recorded(entry, line, decision)
+
+
+def policy_entry(policy: Policy) -> PolicyEntry:
+    return PolicyEntry(ENTRY_VERSION, policy.version, Raw(policy.canonical))
+
+
+def _admit(state: RunState, event: Event) -> bool:
+    """Say whether the event is new to its run, and note it if so."""
+    place = event.derived.place
+    if place:
+        if place.transcript and state.live:
+            return False
+        # While the window holds every id it is exact, and also tells an edited file from one that was read before.
+        origin = short_key(place.origin)
+        if state.seq > RECENT_IDS and place.position <= state.places.get(origin, -1):
+            return False
+    key = xxh3_64_digest(event.id.encode())
+    if _holds(state.recent_ids, key):
+        return False
+    state.recent_ids = state.recent_ids[-(RECENT_IDS - 1) * _ID_BYTES :] + key
+    if place:
+        remember(state.places, origin, place.position, _ORIGINS)
+    elif event.type in ("tool.requested", "tool.finished"):
+        state.live = True
+    return True
+
+
+def _holds(ids: bytes, key: bytes) -> bool:
+    at = ids.find(key)
+    while at > 0 and at % _ID_BYTES:
+        at = ids.find(key, at + 1)
+    return at >= 0

@@ -1,0 +1,83 @@
+"""The policy: the tables and numbers that the rules follow. `Policy()` is the default one."""
+
+from functools import cached_property
+from hashlib import sha256
+from typing import Annotated, Any, Final, Literal
+
+from pydantic import ValidationError
+
+from decisions.errors import CheckreinError, in_words
+from decisions.names import any_case
+from decisions.policy.base import Section
+from decisions.policy.calls import CallsPolicy
+from decisions.policy.effort import EffortPolicy
+from decisions.policy.scope import ScopePolicy
+from decisions.policy.waste import WastePolicy
+
+Mode = Literal["enforce", "observe"]
+
+POLICY_FORMAT: Final = 1
+
+
+class Rules(Section):
+    """The part of a policy that a project can override."""
+
+    mode: Annotated[Mode, any_case("mode", Mode)] = "enforce"
+    """In `observe` mode every decision is made and stored alike, and no runtime is told anything."""
+    effort: EffortPolicy = EffortPolicy()
+    waste: WastePolicy = WastePolicy()
+    scope: ScopePolicy = ScopePolicy()
+
+
+class Policy(Rules):
+    """Everything that decides, besides the events. A file holds only what differs from these defaults."""
+
+    format: Literal[1] = POLICY_FORMAT
+    """The version of the file's format."""
+    calls: CallsPolicy = CallsPolicy()
+    projects: dict[str, dict[str, Any]] = {}
+    """For each project's name, what differs for its runs: `mode`, `effort`, `waste` or `scope`."""
+
+    @cached_property
+    def canonical(self) -> bytes:
+        """The whole policy as JSON, as it is stored."""
+        return self.model_dump_json().encode()
+
+    @cached_property
+    def version(self) -> str:
+        return version_of(self.canonical)
+
+    @cached_property
+    def by_project(self) -> dict[str, Rules]:
+        shared = self.model_dump(include=set(Rules.model_fields))
+        return {name: _project_rules(name, _merged(shared, changes)) for name, changes in self.projects.items()}
+
+
+def version_of(canonical: bytes) -> str:
+    return sha256(canonical).hexdigest()[:16]
+
+
+def parse_policy(changes: dict[str, Any]) -> Policy:
+    """Lay a file's tables over the defaults. Raises `CheckreinError`, naming the key of a mistake."""
+    try:
+        policy = Policy.model_validate(_merged(Policy().model_dump(), changes))
+    except ValidationError as error:
+        raise CheckreinError(in_words(error)) from error
+    _ = policy.by_project  # a mistake in an override must show now, not at that project's first event
+    return policy
+
+
+def _project_rules(name: str, values: dict[str, Any]) -> Rules:
+    try:
+        return Rules.model_validate(values)
+    except ValidationError as error:
+        raise CheckreinError(f"projects.{name}: {in_words(error)}") from error
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Merge tables key by key, keeping the order of their rows; any other value replaces the old one."""
+    merged = dict(base)
+    for key, value in changes.items():
+        old = base.get(key)
+        merged[key] = _merged(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+    return merged

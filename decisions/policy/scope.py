@@ -1,0 +1,143 @@
+"""The scope tables: what may go on silently, and who decides the rest."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from decisions import names
+from decisions.names import any_case
+from decisions.policy.base import Action, Flag, ImpactLevel, NextStep, Section
+
+EnvironmentCase = Literal["invalidates_architecture", "no_fix", names.Fix]
+Ladder = Annotated[tuple[Action, ...], Field(min_length=1)]
+
+
+class Response(Section):
+    action: Action
+    steps: tuple[NextStep, ...] = ()
+
+
+class Row(Response):
+    """One row of a scope table."""
+
+    level: ImpactLevel | None = None
+    """The decision's impact level, where it is not the event's own."""
+    route: Annotated[names.Route, any_case("route", names.Route)] | None = None
+    """Who gets the decision, where it is not the action's usual route."""
+    low: Response | None = None
+    """The response in low permission mode, where it differs."""
+    high: Response | None = None
+    """The response in high permission mode, where it differs."""
+
+    def in_mode(self, mode: names.PermissionMode) -> Response:
+        return (self.low if mode == "low" else self.high if mode == "high" else None) or self
+
+
+class FlagRow(Row):
+    flags: tuple[Flag, ...]
+    outranks_grants: bool = False
+    """No permission grant or environment fix lets these flags pass; only a human does."""
+
+
+_ASK = Response(action="ask_user")
+_ANNOUNCE = Response(action="continue", steps=("announce",))
+
+_FLAGS = {
+    "violation": FlagRow(flags=("policy_violation",), level="policy", action="refuse", outranks_grants=True),
+    "boundary": FlagRow(flags=("policy_boundary",), level="policy", action="ask_user", outranks_grants=True),
+    "product": FlagRow(
+        flags=(
+            "product_behavior",
+            "acceptance_criteria",
+            "contradicts_instructions",
+            "needs_user_input",
+            "verification_invalid",
+        ),
+        level="product",
+        action="ask_user",
+        outranks_grants=True,
+    ),
+    "guarded": FlagRow(
+        flags=("credentials", "system_sensitive", "migration", "destructive", "shared_state", "denied_path"),
+        level="permission",
+        action="ask_user",
+        outranks_grants=True,
+    ),
+    "architecture": FlagRow(
+        flags=("dependency_graph", "new_subsystem", "semantic_conflict", "architecture_decision"),
+        level="architecture",
+        action="architecture_assessment",
+    ),
+    "interface": FlagRow(
+        flags=("public_interface", "data_schema", "contract"), level="interface", action="architecture_assessment"
+    ),
+    "beyond_grant": FlagRow(
+        flags=("outside_scope", "unapproved_network", "high_risk"),
+        level="permission",
+        action="ask_permission",
+        low=_ASK,
+        high=_ANNOUNCE,
+    ),
+}
+
+
+class ScopePolicy(Section):
+    flags: dict[str, FlagRow] = _FLAGS
+    """For a proposed change or a requested call: the first row with one of its flags decides."""
+    permission: dict[names.PermissionAction, Row] = {
+        "allow": Row(action="continue"),
+        "announce_then_run": Row(action="continue", steps=("announce",), low=_ASK),
+        "ask_user": Row(action="ask_user"),
+        "block": Row(action="ask_permission", route="main_agent"),
+        "deny": Row(action="retry", steps=("other_path",)),
+        "refuse": Row(action="refuse", level="policy"),
+    }
+    """For `permission.decided`, by its action."""
+    requirement: dict[names.RequirementChange, Row] = {
+        "clarification": Row(action="continue", steps=("update_context",)),
+        "implementation_detail": Row(action="continue", steps=("update_pending",)),
+        "scope": Row(action="cancel", steps=("replan",), level="product"),
+        "architecture": Row(action="architecture_assessment", level="architecture"),
+        "cancellation": Row(action="cancel", steps=("preserve_workspace",), level="product"),
+    }
+    """For `requirement.changed`, by its kind of change."""
+    assessment: dict[Literal[names.Assessment, "silent_continue_at_product_level"], Row] = {
+        "silent_continue": Row(action="continue"),
+        "silent_continue_at_product_level": Row(action="ask_user"),
+        "requires_replan": Row(action="cancel", steps=("replan",)),
+        "requires_user_confirmation": Row(action="ask_user"),
+        "reject_or_escalate": Row(action="ask_user"),
+    }
+    """For `architecture.impact.completed`, by its decision."""
+    environment: dict[EnvironmentCase, Row] = {
+        "invalidates_architecture": Row(action="architecture_assessment", level="architecture"),
+        "failed": Row(action="ask_user"),
+        "unsupported": Row(action="ask_user"),
+        "no_fix": Row(action="debug"),
+        "allowlisted": Row(action="ask_permission", low=_ASK, high=_ANNOUNCE),
+        "manual": Row(action="ask_permission", low=_ASK),
+    }
+    """For `environment.blocked`, by the state of its fix."""
+    blocked: dict[names.ImpactLevel, Ladder] = {
+        "implementation": ("debug", "ask_user"),
+        "environment": ("debug", "ask_user"),
+        "interface": ("architecture_assessment",),
+        "architecture": ("architecture_assessment",),
+        "product": ("ask_user",),
+        "policy": ("ask_user",),
+        "permission": ("ask_permission",),
+    }
+    """For `task.blocked`, by its level: the first time for a reason, the second time, and so on. The last repeats."""
+    failed: dict[str, Ladder] = {
+        "transient": ("retry", "retry", "retry", "debug", "ask_user"),
+        "conflict": ("retry_serial", "debug", "ask_user"),
+        "resource": ("retry_serial", "debug", "ask_user"),
+        "environment": ("debug", "ask_user"),
+        "permission": ("ask_permission",),
+        "policy": ("refuse",),
+        "cancelled": ("cancel",),
+        "other": ("retry", "debug", "architecture_assessment", "ask_user"),
+    }
+    """For `task.failed`, by its error kind: the first time for a signature, the second time, and so on."""
+    retries: int = Field(default=10, ge=0)
+    """Retries for a run whose budget names none. One more goes to a human."""

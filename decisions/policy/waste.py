@@ -1,0 +1,49 @@
+"""How much waste earns a nudge, and how much a halt."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from decisions.policy.base import Section
+
+
+class Patience(Section):
+    """The count at which a run is nudged, and the count at which it is halted if it goes on."""
+
+    nudge: int = Field(ge=2)
+    halt: int = Field(ge=3)
+
+    @model_validator(mode="after")
+    def _nudge_comes_first(self) -> Self:
+        if self.halt <= self.nudge:
+            raise ValueError(f"halt ({self.halt}) must be above nudge ({self.nudge})")
+        return self
+
+
+class ResultPatience(Patience):
+    nudge: int = Field(ge=3)
+
+
+class WastePolicy(Section):
+    same_failure: Patience = Patience(nudge=3, halt=5)
+    """Times one failure is met with no change made in between."""
+    same_check_failure: Patience = Patience(nudge=4, halt=7)
+    """Times a check fails in one way although edits were made in between."""
+    same_result: ResultPatience = ResultPatience(nudge=3, halt=5)
+    """Times a call gives one result, or one edit is made, while nothing new happens."""
+    forgive_after: int = Field(default=6, ge=1)
+    """Calls that bring something new, after which a failure's count starts again."""
+    stale_reads: int = Field(default=5, ge=2)
+    """Reads and searches in a row that show only what the run has seen."""
+    polling_seconds: float = Field(default=60, gt=0)
+    """A successful call repeated at least this far apart is waiting on a job."""
+    sleep_seconds: float = Field(default=10, gt=0)
+    """So is one repeated after sleeping at least this long."""
+    plan_steps: int = Field(default=8, ge=1)
+    """Steps that make a plan too long for a local change."""
+    plans: int = Field(default=3, ge=1)
+    """The plan that is one too many for a local change."""
+    local_files: int = Field(default=3, ge=0, le=8)
+    """An unclassified run is local when it has edited one file and touched at most this many."""
+    brief_answer: int = Field(default=200, ge=0)
+    """An answer under this many characters is curt."""

@@ -1,0 +1,50 @@
+"""What a run has spent, against what it was granted."""
+
+from typing import Final
+
+from decisions.digests import short_key
+from decisions.events import Budget, ModelResponded
+from decisions.rules.signals import observe
+from decisions.rules.turn import Finding, Turn
+from decisions.state import RunState, Usage, remember
+
+_MESSAGES: Final = 16
+_LIMITS: Final = ("tool_calls", "tokens", "cost_usd", "seconds", "revisions")
+
+
+def set_limits(state: RunState, budget: Budget) -> None:
+    state.limits = {name: float(limit) for name in _LIMITS if (limit := getattr(budget, name)) is not None}
+    state.retries = budget.retries
+
+
+def renew(state: RunState) -> None:
+    """Count the budget afresh from here."""
+    state.usage = Usage(since=state.clock)
+
+
+def on_usage(turn: Turn, event: ModelResponded) -> None:
+    state = turn.state
+    taken, given, cost = event.input_tokens or 0, event.output_tokens or 0, event.cost_usd or 0.0
+    if event.message_id:
+        key = short_key(event.message_id)
+        before = state.messages.get(key, (0, 0, 0.0))
+        largest = (max(taken, before[0]), max(given, before[1]), max(cost, before[2]))
+        remember(state.messages, key, largest, _MESSAGES)
+        taken, given, cost = largest[0] - before[0], largest[1] - before[1], largest[2] - before[2]
+    state.usage.tokens = min(state.usage.tokens + taken + given, 2**62)  # the stored form has 64 bits
+    state.usage.cost_usd += cost
+
+
+def check_limits(turn: Turn) -> None:
+    state, usage = turn.state, turn.state.usage
+    for name, limit in state.limits.items():
+        if name == "seconds":
+            spent = state.clock - usage.since if state.clock is not None and usage.since is not None else 0
+        else:
+            spent = getattr(usage, name)
+        # Ten calls at $0.10 must reach $1, though their binary sum falls short.
+        if spent and round(spent, 9) >= limit:
+            what = f"Run {turn.event.run_id} has used {spent:,.10g} of its budget of {limit:,.10g} ({name})."
+            detail = f"{usage.tool_calls} calls, {usage.tokens:,} tokens and {usage.revisions} edits since the grant."
+            observe(turn, Finding("budget_exhausted", what=what, detail=detail))
+            return

@@ -1,0 +1,41 @@
+"""Episodes of waste. Each gives at most one warning and then at most one halt, whichever signals it shows."""
+
+from typing import Final
+
+from decisions.names import HALTS, Action
+from decisions.rules.signals import observe
+from decisions.rules.turn import Finding, Turn
+from decisions.state import Episode, Progress, remember
+
+_AGENTS: Final = 8
+
+
+def progress_of(turn: Turn) -> Progress:
+    agents, agent = turn.state.agents, turn.agent
+    progress = agents.get(agent)
+    if progress is None and len(agents) == 2:
+        for other in agents.values():
+            other.results.clear()  # from the third agent on, each has a smaller window
+    if progress is None or len(agents) > 1:
+        progress = progress or Progress()
+        remember(agents, agent, progress, _AGENTS)
+    return progress
+
+
+def warn(turn: Turn, progress: Progress, finding: Finding) -> None:
+    if not (progress.episode and progress.episode.warned):
+        observe(turn, finding)
+
+
+def halt(turn: Turn, progress: Progress, finding: Finding) -> None:
+    if not (progress.episode and progress.episode.halted):
+        observe(turn, finding)
+
+
+def note_decision(turn: Turn, action: Action) -> int:
+    """Count a waste decision that won, and give its episode's number. One that lost stays owed."""
+    progress = progress_of(turn)
+    episode = progress.episode = progress.episode or Episode(turn.state.seq)
+    episode.warned |= action in ("nudge", "deescalate")
+    episode.halted |= action in HALTS
+    return episode.number

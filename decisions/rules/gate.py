@@ -1,0 +1,129 @@
+"""The gate before a call or change: its flags, what was approved for it, and the halts that hold it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from decisions.digests import digest
+from decisions.events import ChangeProposed, ToolRequested
+from decisions.names import HALTS, CallKind, Flag
+from decisions.rules import halts, paths
+from decisions.rules.turn import Turn, Verdict
+from decisions.rules.wording import brief, listed, report, spoken
+from decisions.state import RunState, Subject
+
+_WHY: Final = {
+    "policy": "It touches a safety, legal or project rule",
+    "product": "It changes what the user asked for or would get",
+    "permission": "It goes beyond what the run may do on its own",
+    "architecture": "It changes how the system is put together",
+    "interface": "It changes something that other code relies on",
+}
+
+
+@dataclass(slots=True)
+class Request:
+    """Something that a run wants to do."""
+
+    key: str  # equal for an equal call or change
+    flags: dict[Flag, Sequence[str]]  # each with the paths that raised it
+    what: str
+    what_for_users: str  # the same without paths or commands
+    paths: Sequence[str] = ()
+    is_call: bool = False
+
+
+def on_call(turn: Turn, event: ToolRequested) -> None:
+    state, call = turn.state, event.derived
+    flags: dict[Flag, Sequence[str]] = dict.fromkeys((*event.flags, *call.flags), ())
+    if call.deletes:
+        deleted = [paths.resolved(path, state.workspace) for path in call.deletes]
+        if beyond := [path for path in deleted if paths.destroys(path, state.workspace)]:
+            flags["destructive"] = beyond
+    grants = _flag_paths(state, flags, call.paths, call.writes) if state.denied or state.allowed is not None else ()
+    if not flags and not state.halts and not grants:
+        turn.verdicts.append(Verdict("scope.silent", "scope", "continue", level="implementation"))
+        return
+    tool = brief(event.tool or "a tool", 60)
+    what = f"The agent wants to run `{call.label or tool}`."
+    # A call whose input was not recorded equals no other, except itself when it is asked for again.
+    key = call.call or digest(tool, event.call_id or event.id)
+    request = Request(
+        key, flags, what, f"The agent wants to use {tool} in a way that needs a decision.", call.paths, True
+    )
+    _pass_or_halt(turn, request, call.kind, grants)
+
+
+def on_change(turn: Turn, event: ChangeProposed) -> None:
+    flags: dict[Flag, Sequence[str]] = dict.fromkeys(event.flags, ())
+    grants = _flag_paths(turn.state, flags, event.paths, event.paths)
+    what = f"The agent proposes: {brief(event.summary)}" if event.summary else "The agent proposes a change."
+    request = Request(change_key(turn.state, event.paths, event.flags), flags, what, what, event.paths)
+    _pass_or_halt(turn, request, None, grants)
+
+
+def change_key(state: RunState, changed: Sequence[str], flags: Collection[Flag]) -> str:
+    return digest(*sorted({paths.resolved(path, state.workspace) for path in changed}), "", *sorted(set(flags)))
+
+
+def flag_verdict(turn: Turn, request: Request, *, against_grant: bool = False) -> Verdict | None:
+    """Give the verdict of the first row with a flag that nobody has approved for this request."""
+    covered = turn.state.covered.get(request.key, ())
+    for name, row in turn.rules.scope.flags.items():
+        flags = tuple(flag for flag in row.flags if flag in request.flags and flag not in covered)
+        if not flags or (against_grant and not row.outranks_grants):
+            continue
+        response, level = row.in_mode(turn.state.mode), row.level or "implementation"
+        verdict = Verdict(
+            f"scope.flags.{name}", "scope", response.action, (*flags, *request.flags), response.steps, level, row.route
+        )
+        if response.action in HALTS or response.action == "nudge":
+            verdict.subject = Subject(request.key, flags, request.is_call)
+            what = request.what_for_users if level == "product" else request.what
+            why = f"{_WHY.get(level, 'It needs a decision')}: {spoken(flags)}."
+            evidence = f"Flagged {listed(list(request.flags))} at step {turn.state.step}, in {turn.state.mode} mode."
+            shown = [path for flag in flags for path in request.flags[flag]] or request.paths
+            if shown and level != "product":
+                evidence += f" Paths: {listed(shown)}."
+            verdict.report = report(response.action, what, why, evidence)
+        return verdict
+    return None
+
+
+def _pass_or_halt(turn: Turn, request: Request, kind: CallKind | None, grants: Collection[str]) -> None:
+    state = turn.state
+    own = flag_verdict(turn, request)
+    halt = halts.holding(turn, request.key, kind)
+    asked = own and next(
+        (h for h in state.halts if h.subject and h.subject.key == request.key and h.action == own.action), None
+    )
+    if own:
+        turn.verdicts.append(halts.repeat(asked) if asked else own)
+    if halt and halt is not asked:
+        turn.verdicts.append(halts.repeat(halt))
+    if halt or (own and own.action in HALTS):
+        return
+    approved = state.covered.pop(request.key, None)
+    state.granted_once = [grant for grant in state.granted_once if grant not in grants]
+    if not own:
+        rule = "scope.approved" if approved or grants else "scope.silent"
+        turn.verdicts.append(Verdict(rule, "scope", "continue", tuple(request.flags), level="implementation"))
+
+
+def _flag_paths(
+    state: RunState, flags: dict[Flag, Sequence[str]], touched: Sequence[str], written: Sequence[str]
+) -> Collection[str]:
+    """Add the flags that the scope gives these paths, and give the one-time grants that they would use up."""
+    if forbidden := paths.denied(state, [paths.resolved(path, state.workspace) for path in touched]):
+        flags["denied_path"] = forbidden
+    writes = [paths.resolved(path, state.workspace) for path in written]
+    reported = "outside_scope" in flags
+    beyond = paths.beyond_scope(state, writes)
+    if reported and not beyond:
+        beyond = [path for path in writes if not paths.granting(state.granted, path)]
+    grants = {path: paths.granting(state.granted_once, path) for path in beyond}
+    if ungranted := [path for path, grant in grants.items() if not grant]:
+        flags["outside_scope"] = ungranted
+    elif reported and writes:
+        del flags["outside_scope"]
+    return {grant for grant in grants.values() if grant}

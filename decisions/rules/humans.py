@@ -1,0 +1,67 @@
+"""What a person's answer or prompt does to a run."""
+
+from decisions.events import HumanResponded, UserPrompted
+from decisions.rules import budget, halts
+from decisions.rules.signals import blocking_signals
+from decisions.rules.turn import Turn, Verdict
+from decisions.rules.wording import brief, report
+from decisions.state import Halt
+
+
+def on_answer(turn: Turn, event: HumanResponded) -> None:
+    state = turn.state
+    halt = next((halt for halt in reversed(state.halts) if event.decision_id in (None, "", halt.id)), None)
+    if halt and halt.action == "refuse":
+        turn.verdicts.append(halts.repeat(halt))
+        return
+    if halt:
+        halts.end(turn, lambda other: other.question == halt.question)
+    if event.approved:
+        state.active.pop("risk_exceeds_authority", None)
+        if event.budget:
+            budget.set_limits(state, event.budget)
+            budget.renew(state)
+    if not halt:
+        turn.verdicts.append(Verdict("human.nothing_open", "effort", "continue"))
+        return
+    # An answer is not won by a waste signal, even where its halt was.
+    kind = "scope" if halt.kind == "scope" else "effort"
+    verdict = Verdict("human.approved", kind, "continue", level=halt.level, evidence=(halt.event,), halt=halt)
+    if event.approved:
+        halts.cover(state, halt.subject)
+    else:
+        _deny(verdict, halt, event)
+    turn.verdicts.append(verdict)
+
+
+def _deny(verdict: Verdict, halt: Halt, event: HumanResponded) -> None:
+    verdict.rule = "human.denied"
+    if halt.subject and halt.subject.flags:
+        verdict.action, verdict.steps, verdict.signals = "retry", ("other_path",), halt.subject.flags
+        return
+    verdict.action, verdict.steps = "cancel", ("preserve_workspace",)
+    what = f"{brief(event.by or 'A person', 60)} said no to: {halt.what}"
+    verdict.report = report("cancel", what, "The run cannot go on without a yes.", f"The answer to {halt.id}.")
+
+
+def on_prompt(turn: Turn, event: UserPrompted) -> None:
+    state = turn.state
+    halts.end(turn, lambda halt: True)
+    if state.answered:
+        _begin_next_task(turn)
+    # What a person asks for again is no loop, so only the count of plans outlasts a prompt.
+    for progress in state.agents.values():
+        progress.results, progress.edits_made, progress.pages, progress.failures = {}, {}, {}, {}
+        progress.stale = progress.stale_reads = 0
+        progress.episode = None
+
+
+def _begin_next_task(turn: Turn) -> None:
+    state = turn.state
+    state.answered = False
+    state.active = {signal: active for signal, active in state.active.items() if not active.derived}
+    state.agents, state.failed_checks, state.edited, state.touched = {}, {}, [], []
+    state.usage.revisions = 0
+    state.raised_from = None
+    if not blocking_signals(state):
+        state.effort = state.start_effort

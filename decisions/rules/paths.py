@@ -1,0 +1,108 @@
+"""Paths against a run's workspace, scope and grants. Only names are compared: no link is followed."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Final
+
+from pathspec import GitIgnoreSpec
+
+from decisions.state import RunState
+
+_DRIVE: Final = re.compile(r"[A-Za-z]:/")
+_TEMPORARY: Final = re.compile(
+    r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm)/.|~/\.cache/.|/[A-Z]:/Users/[^/]+/AppData/Local/Temp/."
+)
+_SYSTEM: Final = re.compile(r"(?:~|/(?:home|Users)(?:/[^/]+)?|/[^/]*)(?:/\*)?$|~/\.|/(?:etc|usr|bin|boot|lib|var)/")
+
+
+def portable(path: str) -> str:
+    """Spell a path with forward slashes and without `..`, and a Windows drive as a folder of the root."""
+    path = path.replace("\\", "/")
+    if _DRIVE.match(path):
+        path = f"/{path[0].upper()}{path[1:]}"
+    return posixpath.normpath(path).replace("//", "/")
+
+
+def resolved(path: str, workspace: str | None) -> str:
+    """Give a path relative to the workspace if it is inside, and as absolute as can be known if not."""
+    path = portable(path)
+    if not workspace or path.startswith("~"):
+        return path
+    if not path.startswith(("/", workspace + "/")):
+        path = posixpath.normpath(posixpath.join(workspace, path))
+    return "." if path == workspace else path.removeprefix(workspace.rstrip("/") + "/")
+
+
+def is_outside(path: str) -> bool:
+    """Whether a resolved path lies outside the workspace."""
+    return path.startswith(("/", "~", "../")) or path == ".."
+
+
+def is_temporary(path: str) -> bool:
+    return _TEMPORARY.match(path) is not None
+
+
+def destroys(path: str, workspace: str | None) -> bool:
+    """Whether deleting this resolved path reaches beyond the workspace and the temporary folders."""
+    if not is_outside(path) or is_temporary(path):
+        return False
+    # With no workspace known, an absolute path may well be inside it, unless it is a home or system folder.
+    return workspace is not None or _SYSTEM.match(path) is not None
+
+
+def denied(state: RunState, paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if _matches(state.denied, state.workspace, path, anywhere=True)]
+
+
+def beyond_scope(state: RunState, writes: Iterable[str]) -> list[str]:
+    """Give the writes that neither the scope nor a lasting grant allows."""
+    if state.allowed is None:
+        return []
+    unlisted = [path for path in writes if not _matches(state.allowed, state.workspace, path, anywhere=False)]
+    return [path for path in unlisted if not granting(state.granted, path)]
+
+
+def granting(grants: Sequence[str], path: str) -> str | None:
+    """Find the grant, a resolved path or pattern, that reaches this resolved path."""
+    for grant in grants:
+        if path == grant or path.startswith(grant + "/") or (grant == "." and not is_outside(path)):
+            return grant
+        if "*" in grant and is_outside(grant) == is_outside(path) and _spec((grant,), None).match_file(path):
+            return grant
+    return None
+
+
+def _matches(patterns: tuple[str, ...], workspace: str | None, path: str, *, anywhere: bool) -> bool:
+    if not is_outside(path):
+        return _hit(_spec(patterns, workspace), path)
+    # Outside the workspace a pattern must spell the place out, though a denied name such as `*.pem` holds anywhere.
+    if _hit(_spec(tuple(p for p in patterns if p.lstrip("!").startswith(("/", "~", "../"))), None), path):
+        return True
+    if anywhere and workspace is None:
+        # Any of its folders may be the workspace.
+        parts = path.split("/")[-32:]
+        return any(_hit(_spec(patterns, None), "/".join(parts[first:])) for first in range(len(parts)))
+    return anywhere and _hit(_spec(patterns, workspace), "../" + path.lstrip("/"))
+
+
+def _hit(spec: GitIgnoreSpec, path: str) -> bool:
+    verdict = spec.check_file(path).include
+    # A folder is matched by a pattern for all that it holds, such as `secrets/**`.
+    return spec.match_file(path + "/\0") if verdict is None else verdict
+
+
+@lru_cache(maxsize=256)
+def _spec(patterns: tuple[str, ...], workspace: str | None) -> GitIgnoreSpec:
+    compiled = []
+    for pattern in patterns:
+        if pattern.startswith("./") or pattern == ".":
+            pattern = pattern[1:] if len(pattern) > 2 else "**"
+        elif workspace and pattern.startswith(workspace + "/"):
+            pattern = pattern.removeprefix(workspace)
+        try:
+            compiled += GitIgnoreSpec.from_lines([pattern], backend="simple").patterns
+        except (ValueError, re.error):
+            continue  # as in git, a malformed pattern matches nothing
+    return GitIgnoreSpec(compiled, backend="re2")

@@ -1,0 +1,69 @@
+"""What the rule families tell each other while one event is decided."""
+
+from dataclasses import dataclass
+from typing import Final
+
+from decisions.decision import Report
+from decisions.digests import short_key
+from decisions.events import Event
+from decisions.names import Action, DecisionKind, Effort, ImpactLevel, NextStep, Route, Signal
+from decisions.policy import Rules
+from decisions.state import Halt, RunState, Subject
+
+_LONGEST_REFERENCE: Final = 48
+
+
+@dataclass(slots=True)
+class Finding:
+    """A signal in this event."""
+
+    signal: Signal
+    derived: bool = True
+    what: str = ""  # how it showed in this run
+    detail: str = ""
+    evidence: tuple[str, ...] = ()  # earlier events that prove it
+    new: bool = True
+    warning: bool = False  # the first sign of a loop, which earns a nudge and no halt
+
+
+@dataclass(slots=True)
+class Verdict:
+    """What one rule would do. Of several, the action with precedence wins."""
+
+    rule: str
+    kind: DecisionKind
+    action: Action
+    signals: tuple[str, ...] = ()
+    steps: tuple[NextStep, ...] = ()
+    level: ImpactLevel | None = None
+    route: Route | None = None
+    effort: Effort | None = None
+    evidence: tuple[str, ...] = ()
+    report: Report | None = None
+    subject: Subject | None = None
+    halt: Halt | None = None  # the open halt that it repeats or answers
+    held: bool = False
+
+
+class Turn:
+    """One event on its way through the rules."""
+
+    __slots__ = ("closed", "event", "findings", "rules", "state", "verdicts")
+
+    def __init__(self, state: RunState, event: Event, rules: Rules) -> None:
+        self.state = state
+        self.event = event
+        self.rules = rules
+        self.findings: list[Finding] = []
+        self.verdicts: list[Verdict] = []
+        self.closed: list[str] = []
+
+    @property
+    def agent(self) -> int:
+        return short_key(self.event.agent_id) if self.event.agent_id else 0
+
+    @property
+    def reference(self) -> str:
+        """How the state remembers this event: by its id, or by its number where the id would take too much room."""
+        name = self.event.id
+        return name if len(name) <= _LONGEST_REFERENCE and name.isascii() else f"#{self.state.seq}"

@@ -1,0 +1,57 @@
+"""A finished call: what it adds to the run's record, and which rules look at it."""
+
+from typing import Final
+
+from decisions.derived import Derived
+from decisions.digests import short_key
+from decisions.events import ToolFinished
+from decisions.rules.checks import judge_check
+from decisions.rules.paths import is_temporary
+from decisions.rules.planning import judge_plan
+from decisions.rules.progress import judge_call
+from decisions.rules.turn import Turn
+from decisions.state import RunState, remember
+
+_WRITTEN: Final = 32
+_TOUCHED: Final = 9  # one more than any policy calls local
+
+
+def on_finished(turn: Turn, event: ToolFinished) -> None:
+    state, call = turn.state, event.derived
+    state.step += 1
+    state.usage.tool_calls += 1
+    if call.changed:
+        state.edits += 1
+        state.usage.revisions += 1
+        for path in call.writes:
+            remember(state.written, _file_key(path), None, _WRITTEN)
+    if call.paths and len(state.touched) < _TOUCHED:
+        _note_reach(state, call)
+    if call.kind == "plan" and call.ok is not False:
+        if call.plan is not None:
+            judge_plan(turn, call)
+        return
+    is_check = call.kind == "check" or (call.script is not None and _file_key(call.script) in state.written)
+    if is_check:
+        judge_check(turn, call)
+    judge_call(turn, call, is_check)
+
+
+def _note_reach(state: RunState, call: Derived) -> None:
+    """Count the files that the run reads and edits, as far as it takes to tell a local change."""
+    if call.kind == "read" or call.changed:
+        _add_files(state.touched, call.paths)
+    if call.changed:
+        _add_files(state.edited, call.writes)
+
+
+def _add_files(known: list[int], paths: tuple[str, ...]) -> None:
+    for path in paths:
+        key = short_key("/".join(path.split("/")[-2:]))
+        if len(known) < _TOUCHED and key not in known and not is_temporary(path):
+            known.append(key)
+
+
+def _file_key(path: str) -> int:
+    """Name a file by its last part, since one call spells it absolute and the next relative."""
+    return short_key(path.rpartition("/")[2])

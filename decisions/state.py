@@ -1,0 +1,186 @@
+"""What is remembered of a run: counters and digests in fixed windows, never outputs.
+
+Forgetting may delay a halt, and never causes one. A later release must load what this one stored, so a field is
+never renamed, and a new one needs a default.
+"""
+
+from typing import Final, TypeVar
+
+import msgspec
+from msgspec import Struct, field
+
+from decisions.errors import CheckreinError
+from decisions.names import Action, DecisionKind, Effort, Flag, ImpactLevel, NextStep, PermissionMode, Route, Signal
+
+STATE_VERSION: Final = 1
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+
+class _Row(Struct, array_like=True, gc=False):
+    """Stored as a list without field names, so new fields go last."""
+
+
+class Seen(_Row):
+    """A call with one result, or an edit."""
+
+    count: int
+    call: int
+    clock: int
+    slept: int
+
+
+class Streak(_Row):
+    """One failure signature that an agent keeps meeting."""
+
+    call: int
+    check: int
+    first: str
+    edits: int
+    gains: int
+    failing: int | None
+    repeats: int = 1
+    attempts: int = 1
+
+
+class Episode(_Row):
+    number: int
+    warned: bool = False
+    halted: bool = False
+
+
+class Progress(_Row):
+    """What one agent has seen and tried."""
+
+    results: dict[int, Seen] = {}
+    edits_made: dict[int, int] = {}
+    pages: dict[int, list[tuple[int, int]]] = {}
+    failures: dict[int, Streak] = {}
+    edits: int = 0
+    gains: int = 0
+    stale: int = 0
+    stale_reads: int = 0
+    stale_since: str = ""
+    slept: int = 0
+    episode: Episode | None = None
+    plan: list[int] = []
+    plans: int = 0
+    plan_flagged: bool = False
+
+
+class Active(_Row):
+    """An escalation signal that has not been cleared."""
+
+    blocking: bool
+    derived: bool
+    event: str
+
+
+class FailedCheck(_Row):
+    edits: int
+    event: str
+    after_fix: bool = False
+
+
+class Subject(_Row, frozen=True):
+    """The call or change that a halt is about, and the flags that a yes would cover."""
+
+    key: str
+    flags: tuple[Flag, ...]
+    alone: bool = False  # a requested call's own flags hold nothing else
+
+
+class Halt(_Row):
+    id: str
+    action: Action
+    kind: DecisionKind
+    rule: str
+    signals: tuple[str, ...]
+    steps: tuple[NextStep, ...]
+    route: Route
+    level: ImpactLevel | None
+    event: str
+    what: str
+    question: int  # equal for halts that one answer settles
+    agent: int | None  # the only agent that it holds
+    subject: Subject | None
+
+
+class Usage(_Row):
+    """What was spent since the budget was granted."""
+
+    tool_calls: int = 0
+    tokens: int = 0
+    cost_usd: float = 0
+    revisions: int = 0
+    retries: int = 0
+    since: float | None = None
+    exhausted: bool = False
+
+
+class RunState(Struct, omit_defaults=True, gc=False):
+    # The audit chain, and what tells a repeated event
+    life: str = ""
+    seq: int = 0
+    hash: str = ""
+    recent_ids: bytes = b""
+    places: dict[int, int] = {}
+    live: bool = False
+
+    # As the run was started
+    project: str | None = None
+    mode: PermissionMode = "normal"
+    workspace: str | None = None
+    allowed: tuple[str, ...] | None = None
+    denied: tuple[str, ...] = ()
+    local: bool | None = None  # None until it is classified
+    limits: dict[str, float] = {}
+    retries: int | None = None
+    start_effort: Effort = "standard"
+    cap: Effort = "high_assurance"
+
+    # Where it stands
+    effort: Effort = "standard"
+    raised_from: Effort | None = None  # the effort before a failing check raised it
+    step: int = 0
+    edits: int = 0
+    clock: float | None = None
+    ended: bool = False
+    answered: bool = False
+    active: dict[Signal, Active] = {}
+    halts: list[Halt] = []
+    covered: dict[str, tuple[Flag, ...]] = {}
+    granted: list[str] = []
+    granted_once: list[str] = []
+    usage: Usage = field(default_factory=Usage)
+    messages: dict[int, tuple[int, int, float]] = {}
+    setbacks: dict[int, int] = {}  # how often each task failure, blocker or missing runner came
+    failed_checks: dict[str, FailedCheck] = {}
+    written: dict[int, None] = {}
+    edited: list[int] = []
+    touched: list[int] = []
+    agents: dict[int, Progress] = {}
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(RunState).decode
+_VERSION_BYTE = bytes([STATE_VERSION])
+
+
+def dump_state(state: RunState) -> bytes:
+    return _VERSION_BYTE + _encode(state)
+
+
+def load_state(stored: bytes) -> RunState:
+    if stored[0] > STATE_VERSION:
+        raise CheckreinError(f"a run's state has format {stored[0]}, which a newer Checkrein wrote; upgrade this one")
+    return _decode(memoryview(stored)[1:])
+
+
+def remember(window: dict[_Key, _Value], key: _Key, value: _Value, size: int) -> None:
+    """Make this the window's newest entry, and forget the oldest beyond its size."""
+    window.pop(key, None)
+    window[key] = value
+    while len(window) > size:
+        del window[next(iter(window))]

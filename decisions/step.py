@@ -1,0 +1,150 @@
+"""The one function that decides. The worker, replay, backtest and verification all run it."""
+
+from collections.abc import Callable
+from hashlib import blake2s
+from typing import Any, Final
+
+from decisions.decision import Decision
+from decisions.events import Event
+from decisions.names import HALTS, PRECEDENCE, Action, Effort, Route
+from decisions.policy import Policy
+from decisions.rules import budget, effort, episodes, gate, halts, humans, lifecycle, planning, rulings, setbacks, work
+from decisions.rules.signals import on_signals
+from decisions.rules.turn import Turn, Verdict
+from decisions.rules.wording import report
+from decisions.state import RunState
+
+# Rises with each release in which the same stored events and policy give another decision.
+RULES_VERSION: Final = 1
+
+_HANDLERS: Final[dict[str, Callable[[Turn, Any], None]]] = {
+    "run.started": lifecycle.on_start,
+    "run.ended": lifecycle.on_end,
+    "effort.changed": lifecycle.on_effort,
+    "user.prompted": humans.on_prompt,
+    "human.responded": humans.on_answer,
+    "model.responded": budget.on_usage,
+    "tool.requested": gate.on_call,
+    "change.proposed": gate.on_change,
+    "tool.finished": work.on_finished,
+    "plan.made": planning.on_plan,
+    "answer.given": planning.on_answer,
+    "signals.observed": on_signals,
+    "permission.decided": rulings.on_permission,
+    "architecture.impact.completed": rulings.on_assessment,
+    "requirement.changed": rulings.on_requirement,
+    "environment.blocked": setbacks.on_environment,
+    "task.blocked": setbacks.on_blocked,
+    "task.failed": setbacks.on_failed,
+}
+_ROUTES: Final[dict[Action, Route]] = {
+    "ask_user": "main_agent",
+    "handoff": "main_agent",
+    "refuse": "main_agent",
+    "architecture_assessment": "architecture_designer",
+    "ask_permission": "permission_engine",
+    "debug": "debugger",
+    "retry": "scheduler",
+    "retry_serial": "scheduler",
+    "cancel": "scheduler",
+}
+# These have fixed answers, or none, and so leave a spent budget for the next event to report.
+_NEVER_OVER_BUDGET: Final = frozenset({"run.started", "run.ended", "user.prompted", "human.responded"})
+
+
+def step(state: RunState, event: Event, policy: Policy) -> tuple[Decision | None, list[str]]:
+    """Move the run's state on by one ingested event, in place.
+
+    Gives the event's decision, if it gets one, and the ids of the halts that it ended.
+    """
+    state.seq += 1
+    state.project = event.project or state.project
+    turn = Turn(state, event, policy.by_project.get(state.project or "", policy))
+    if state.seq == 1:
+        lifecycle.begin_life(turn)
+    handler = _HANDLERS.get(event.type)
+    if handler is None:
+        return None, turn.closed
+    if event.time:
+        _advance_clock(state, event.time.timestamp())
+    before = state.effort
+    handler(turn, event)
+    if state.limits and not state.usage.exhausted and event.type not in _NEVER_OVER_BUDGET:
+        budget.check_limits(turn)
+    if turn.findings and (verdict := effort.consult(turn)):
+        turn.verdicts.append(verdict)
+    if event.type == "signals.observed" and not turn.verdicts:
+        turn.verdicts.append(Verdict("effort.unchanged", "effort", "continue"))
+    if not turn.verdicts:
+        return None, turn.closed
+    return _decide(turn, state.effort if event.type == "run.started" else before, policy.version), turn.closed
+
+
+def _advance_clock(state: RunState, time: float) -> None:
+    state.clock = time
+    if state.usage.since is None:
+        state.usage.since = time
+
+
+def _decide(turn: Turn, before: Effort, policy_version: str) -> Decision:
+    state, event, verdicts = turn.state, turn.event, turn.verdicts
+    # Of two equal actions a new halt wins over the repeat of an old one, and else the rule that spoke first.
+    winner = verdicts[0] if len(verdicts) == 1 else min(verdicts, key=lambda v: (PRECEDENCE[v.action], v.held))
+    signals, steps, halting = winner.signals, winner.steps, winner.action in HALTS
+    derived: tuple[str, ...] = ()
+    if signals or turn.findings or len(verdicts) > 1:
+        found = [finding.signal for finding in turn.findings]
+        signals = tuple(dict.fromkeys((*signals, *found, *(signal for v in verdicts for signal in v.signals))))
+        derived = tuple(finding.signal for finding in turn.findings if finding.derived)
+        if "context_without_gain" in found:
+            steps = (*steps, "stop_expanding")
+    state.effort = winner.effort or state.effort
+    if winner.report is None and (halting or winner.action == "nudge"):
+        what = f"Event {event.id} ({event.type}) met the rule {winner.rule}."
+        winner.report = report(
+            winner.action, what, f"The policy answers it with {winner.action}.", f"Step {state.step}."
+        )
+    decision = Decision(
+        id=blake2s(f"{event.run_id}\0{state.life}\0{state.seq}".encode(), digest_size=10).hexdigest(),
+        run_id=event.run_id,
+        event_id=event.id,
+        time=event.time,
+        step=state.step,
+        kind=winner.kind,
+        action=winner.action,
+        halts=halting,
+        held=winner.held,
+        signals=signals,
+        steps=steps,
+        route=winner.route or _ROUTES.get(winner.action, "worker"),
+        impact_level=winner.level,
+        effort_before=before,
+        effort_after=state.effort,
+        rule=winner.rule,
+        enforced=turn.rules.mode == "enforce",
+        policy_version=policy_version,
+        rules_version=RULES_VERSION,
+        evidence=tuple(dict.fromkeys((*winner.evidence, event.id))) if winner.evidence else (event.id,),
+        agent_id=event.agent_id,
+        call_id=_copied_text(event, "call_id"),
+        task_id=event.task_id,
+        affected_task_ids=_copied_list(event, "affected_task_ids"),
+        report=winner.report,
+        halt_id=winner.halt.id if winner.halt else None,
+        episode=episodes.note_decision(turn, winner.action) if winner.kind == "waste" and not winner.held else None,
+        derived_signals=derived,
+        outranked=tuple(v.rule for v in verdicts if v is not winner) if len(verdicts) > 1 else (),
+    )
+    if halting and not winner.held:
+        halts.open_halt(turn, winner, decision)
+    return decision
+
+
+def _copied_text(event: Event, field: str) -> str | None:
+    value = event.__dict__.get(field) or (event.__pydantic_extra__ or {}).get(field)
+    return value if isinstance(value, str) else None
+
+
+def _copied_list(event: Event, field: str) -> tuple[str, ...]:
+    value = event.__dict__.get(field) or (event.__pydantic_extra__ or {}).get(field)
+    return tuple(item for item in value if isinstance(item, str)) if isinstance(value, list | tuple) else ()
