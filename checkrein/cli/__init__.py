@@ -4,12 +4,18 @@ import sys
 
 import typer
 
+from checkrein.cli.kafka import emit, sink, worker
+from checkrein.cli.report import report
 from checkrein.cli.terminal import err, printable
 from decisions.errors import CheckreinError
 
 app = typer.Typer(
     help="A governor for AI agents.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
+app.command()(report)
+app.command()(emit)
+app.command()(worker)
+app.command()(sink)
 
 
 def main() -> None:

@@ -1,0 +1,106 @@
+"""`checkrein emit`, `worker` and `sink`."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from checkrein.cli.options import Data, PolicyFile
+from checkrein.cli.terminal import err, out
+
+if TYPE_CHECKING:
+    from streams.kafka.cluster import Cluster
+
+DEFAULT_BROKER = "127.0.0.1:9092"
+DEFAULT_PREFIX = "checkrein"
+
+Broker = Annotated[
+    str,
+    typer.Option("--broker", envvar="CHECKREIN_BROKER", metavar="HOST:PORT", help="Kafka; several with commas."),
+]
+Prefix = Annotated[
+    str, typer.Option("--prefix", envvar="CHECKREIN_PREFIX", metavar="NAME", help="Starts all topic and group names.")
+]
+UntilIdle = Annotated[bool, typer.Option("--until-idle", help="Stop when all telemetry sent so far is dealt with.")]
+Heartbeat = Annotated[
+    Path | None,
+    typer.Option("--heartbeat", metavar="FILE", help="Touch this file while the process runs and Kafka answers."),
+]
+
+
+def emit(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input.")],
+    broker: Broker = DEFAULT_BROKER,
+    prefix: Prefix = DEFAULT_PREFIX,
+    policy: PolicyFile = None,
+) -> None:
+    """Send recorded runs or events to Kafka."""
+    from streams.kafka.emitter import Emitter
+    from streams.policy_file import load_policy
+    from streams.recorded import Tally, read_recorded
+
+    rules, tally = load_policy(policy), Tally()
+    with _connected(broker, prefix) as cluster, Emitter(cluster) as emitter:
+        for item in read_recorded(paths, rules, tally):
+            emitter.send(item)
+    out.print(f"Sent {tally.events:,} events to {cluster.connection.telemetry}.")
+    if tally.rejected:
+        raise typer.Exit(1)
+
+
+def worker(
+    broker: Broker = DEFAULT_BROKER,
+    prefix: Prefix = DEFAULT_PREFIX,
+    policy: PolicyFile = None,
+    until_idle: UntilIdle = False,
+    heartbeat: Heartbeat = None,
+) -> None:
+    """Decide the events on Kafka. Several workers share the partitions."""
+    from streams.kafka.service import Service
+    from streams.policy_file import load_policy
+
+    rules, service = load_policy(policy), Service(err.print, until_idle, heartbeat)
+    with service.stopped_by_signals(), _connected(broker, prefix) as cluster:
+        from streams.kafka.worker import run_worker
+
+        totals = run_worker(cluster, rules, service)
+    out.print(f"Decided {totals.events:,} events; {totals.rejects:,} rejected.")
+    if until_idle and totals.rejects:
+        raise typer.Exit(1)
+
+
+def sink(
+    broker: Broker = DEFAULT_BROKER,
+    prefix: Prefix = DEFAULT_PREFIX,
+    data: Data = None,
+    until_idle: UntilIdle = False,
+    heartbeat: Heartbeat = None,
+) -> None:
+    """Store the workers' audit entries in DuckDB."""
+    from analytics.store import Store, data_dir
+    from streams.kafka.service import Service
+    from streams.kafka.sink import Sink
+
+    folder, service = data_dir(data), Service(err.print, until_idle, heartbeat)
+    with service.stopped_by_signals(), _connected(broker, prefix) as cluster, Store(folder) as store:
+        err.print(f"Storing {cluster.connection.audit} in {folder}")
+        if until_idle and (lag := cluster.worker_lag()):
+            err.print(f"Waiting for `checkrein worker` to decide {lag:,} more records.")
+        entries = Sink(cluster, store, service).run()
+    out.print(f"Stored {entries:,} new audit entries.")
+
+
+@contextmanager
+def _connected(broker: str, prefix: str) -> Iterator["Cluster"]:
+    from streams.kafka.cluster import Cluster
+    from streams.kafka.connection import Connection
+
+    # The clients log each retry and rebalance as an error. What they cannot get over is raised, and said once.
+    for client in ("kafka", "aiokafka", "faust", "mode"):
+        logging.getLogger(client).addHandler(logging.NullHandler())
+    connection = Connection(broker, prefix)
+    with connection.errors_in_words(), Cluster(connection) as cluster:
+        yield cluster

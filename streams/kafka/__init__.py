@@ -1,0 +1,1 @@
+"""The job on Apache Kafka: emitter, Faust worker and sink."""

@@ -1,0 +1,83 @@
+"""Where the broker is and what our topics are called. Every client takes its settings from here."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Final
+
+import aiokafka.errors
+import kafka.errors
+
+from decisions.errors import CheckreinError
+
+CONNECT_SECONDS: Final = 4
+OUTAGE_SECONDS: Final = 60  # how long a running process waits for a broker that has gone away
+STATE_TABLE: Final = "runs"
+
+_ADDRESS: Final = re.compile(r"(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\])(?::(?P<port>[0-9]{1,5}))?")
+_PREFIX: Final = re.compile(r"[A-Za-z0-9._-]{1,200}")
+
+
+@dataclass(frozen=True)
+class Connection:
+    broker: str  # host:port, or several with commas between
+    prefix: str = "checkrein"
+
+    def __post_init__(self) -> None:
+        if not _PREFIX.fullmatch(self.prefix):
+            raise CheckreinError(f"the prefix {self.prefix!r} must be 1 to 200 letters, digits, '.', '_' or '-'")
+
+    @property
+    def servers(self) -> list[str]:
+        return [_with_port(address.strip()) for address in self.broker.split(",")]
+
+    @property
+    def telemetry(self) -> str:
+        return f"{self.prefix}.telemetry"
+
+    @property
+    def audit(self) -> str:
+        return f"{self.prefix}.audit"
+
+    @property
+    def decisions(self) -> str:
+        return f"{self.prefix}.decisions"
+
+    @property
+    def group(self) -> str:
+        return f"{self.prefix}.worker"
+
+    @property
+    def changelog(self) -> str:
+        """Faust derives this name from those of the app and the table."""
+        return f"{self.group}-{STATE_TABLE}-changelog"
+
+    def for_kafka_python(self) -> dict[str, Any]:
+        return {
+            "bootstrap_servers": self.servers,
+            "bootstrap_timeout_ms": CONNECT_SECONDS * 1000,
+            "reconnect_backoff_max_ms": 1000,
+            "client_id": self.prefix,
+        }
+
+    def for_aiokafka(self) -> dict[str, Any]:
+        return {"bootstrap_servers": self.servers, "client_id": self.prefix}
+
+    def for_faust(self) -> dict[str, Any]:
+        return {"broker": [f"kafka://{server}" for server in self.servers], "broker_client_id": self.prefix}
+
+    @contextmanager
+    def errors_in_words(self) -> Iterator[None]:
+        """Turn a failure of either Kafka client into a message that names the broker."""
+        try:
+            yield
+        except (kafka.errors.KafkaError, aiokafka.errors.KafkaError) as error:
+            raise CheckreinError(f"Kafka at {self.broker} failed: {error}") from error
+
+
+def _with_port(address: str) -> str:
+    match = _ADDRESS.fullmatch(address)
+    if not match or int(match["port"] or 0) > 65535:
+        raise CheckreinError(f"{address!r} is not a broker's address; write host:port, such as localhost:9092")
+    return f"{match['host']}:{match['port'] or 9092}"

@@ -1,0 +1,83 @@
+"""Sending ingested events to the telemetry topic."""
+
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from queue import Full, Queue
+from typing import Final, Self
+
+from kafka import KafkaProducer
+
+from decisions.entries import RejectEntry, encode_entry
+from streams.ingest import Ingested
+from streams.kafka.cluster import Cluster
+from streams.kafka.connection import OUTAGE_SECONDS
+from streams.kafka.records import CONTENT, INGESTED, MAX_RECORD_BYTES, REJECTS, packs, partition_of
+
+MOST_WAITING: Final = 4096
+
+# A partition, the kind of content, a key and a line.
+_Waiting = tuple[int, bytes, str, bytes]
+
+
+class Emitter:
+    """A thread sends all that is waiting and waits for the broker, again and again.
+
+    So a lone event leaves at once, and under load the events of a partition share a record.
+    Leaving the `with` block returns when the broker has everything, and raises if it has not.
+    """
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._topic = cluster.connection.telemetry
+        self._partitions = cluster.topic(self._topic).partitions
+        self._waiting: Queue[_Waiting | None] = Queue(MOST_WAITING)
+        self._producer = KafkaProducer(
+            **cluster.connection.for_kafka_python(),
+            max_request_size=MAX_RECORD_BYTES,
+            delivery_timeout_ms=OUTAGE_SECONDS * 1000,
+            allow_auto_create_topics=False,
+        )
+
+    def __enter__(self) -> Self:
+        thread = ThreadPoolExecutor(1, "emitter")
+        self._sending = thread.submit(self._send_until_closed)
+        thread.shutdown(wait=False)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._put(None)
+            self._sending.result()
+        finally:
+            self._producer.close(timeout=1)
+
+    def send(self, item: Ingested | RejectEntry) -> None:
+        if isinstance(item, RejectEntry):
+            self._put((partition_of(item.source, self._partitions), REJECTS, item.id, encode_entry(item)))
+        else:
+            self._put((partition_of(item.event.run_id, self._partitions), INGESTED, item.event.run_id, item.body))
+
+    def _put(self, waiting: _Waiting | None) -> None:
+        while not self._sending.done():
+            with suppress(Full):
+                return self._waiting.put(waiting, timeout=0.1)
+        return self._sending.result()
+
+    def _send_until_closed(self) -> None:
+        while True:
+            taken = [self._waiting.get(), *(self._waiting.get() for _ in range(self._waiting.qsize()))]
+            self._deliver([waiting for waiting in taken if waiting])
+            if taken[-1] is None:
+                return
+
+    def _deliver(self, taken: list[_Waiting]) -> None:
+        groups: defaultdict[tuple[int, bytes], list[tuple[str, bytes]]] = defaultdict(list)
+        for partition, content, key, line in taken:
+            groups[partition, content].append((key, line))
+        deliveries = [
+            self._producer.send(self._topic, value, group[first][0].encode(), [(CONTENT, content)], partition)
+            for (partition, content), group in groups.items()
+            for first, value in packs(line for _, line in group)
+        ]
+        for delivery in deliveries:
+            delivery.get(timeout=OUTAGE_SECONDS)

@@ -1,0 +1,43 @@
+"""What is in our records: lines packed together, and the headers that say what kind of lines they are."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Final, NamedTuple
+
+from kafka.partitioner import murmur2
+
+PACK_BYTES: Final = 256 << 10
+MAX_RECORD_BYTES: Final = 16 << 20
+
+# A telemetry record without this header holds raw events.
+CONTENT: Final = "checkrein-content"
+INGESTED: Final = b"ingested/1"
+REJECTS: Final = b"rejects/1"
+# On events that a worker forwarded: `partition:offset:line`, where the first of them came from.
+ORIGIN: Final = "checkrein-origin"
+
+
+class Record(NamedTuple):
+    key: bytes | None
+    value: bytes
+    headers: tuple[tuple[str, bytes], ...] = ()
+
+
+@lru_cache(maxsize=1 << 17)  # murmur2 is pure Python
+def partition_of(run_id: str, partitions: int) -> int:
+    """Give the partition that Kafka's Java client chooses for this key."""
+    return (int(murmur2(run_id.encode())) & 0x7FFFFFFF) % partitions
+
+
+def packs(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Join lines into values of at most PACK_BYTES, each with the index of its first line. A longer line goes alone."""
+    pack: list[bytes] = []
+    first = size = 0
+    for line in lines:
+        if pack and size + len(line) > PACK_BYTES:
+            yield first, b"\n".join(pack)
+            pack, first, size = [], first + len(pack), 0
+        pack.append(line)
+        size += len(line) + 1
+    if pack:
+        yield first, b"\n".join(pack)

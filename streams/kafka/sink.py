@@ -1,0 +1,109 @@
+"""The sink: from the audit topic into the store."""
+
+import time
+from collections.abc import Iterator
+from typing import Final
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+
+from analytics.store import MalformedEntryError, Store, Transaction
+from decisions.entries import Entry, encode_entry, reject_entry
+from streams.kafka.cluster import Cluster
+from streams.kafka.service import Service
+
+COMMIT_BYTES: Final = 16 << 20
+COMMIT_SECONDS: Final = 0.5
+
+
+class Sink:
+    """Is in no consumer group: its offsets are in the store, written in the same transaction as the rows."""
+
+    def __init__(self, cluster: Cluster, store: Store, service: Service) -> None:
+        self._cluster = cluster
+        self._store = store
+        self._service = service
+        self._topic = cluster.connection.audit
+        self._topic_id = cluster.topic(self._topic).id
+        self._next: dict[int, int] = {}  # by partition, the first offset that is not stored
+        self._consumer = KafkaConsumer(
+            **cluster.connection.for_kafka_python(),
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            allow_auto_create_topics=False,
+            fetch_max_bytes=COMMIT_BYTES,
+            max_partition_fetch_bytes=COMMIT_BYTES // 4,
+        )
+
+    def run(self) -> int:
+        """Store entries until told to stop, and give the number of new ones."""
+        entries = 0
+        try:
+            self._seek()
+            self._store.publish()  # what a killed sink had committed but not published
+            while not self._service.stopping.is_set():
+                if records := self._gather():
+                    entries += self._commit(records)
+                self._service.check(self._is_idle)
+        finally:
+            self._consumer.close()
+        return entries
+
+    def _key(self, partition: int) -> str:
+        return f"{self._topic_id}/{partition}"
+
+    def _seek(self) -> None:
+        stored, held = self._store.offsets(), self._cluster.offsets(self._topic)
+        self._consumer.assign([TopicPartition(self._topic, partition) for partition in held])
+        for partition, offsets in held.items():
+            wanted = stored.get(self._key(partition), 0)
+            if wanted < offsets.start:
+                self._service.say(
+                    f"Kafka has already deleted {offsets.start - wanted:,} records of {self._topic}, "
+                    f"partition {partition}, that this store lacks."
+                )
+            # Past the end means that Kafka lost its tail. Reading all again is safe, as the store drops repeats.
+            self._next[partition] = wanted if offsets.start <= wanted <= offsets.stop else offsets.start
+            self._consumer.seek(TopicPartition(self._topic, partition), self._next[partition])
+
+    def _gather(self) -> list[ConsumerRecord]:
+        gathered: list[ConsumerRecord] = []
+        size, deadline = 0, time.monotonic() + COMMIT_SECONDS
+        while size < COMMIT_BYTES and (left := deadline - time.monotonic()) > 0:
+            for records in self._consumer.poll(timeout_ms=left * 1000).values():
+                gathered += records
+                size += sum(record.serialized_value_size for record in records)
+        return gathered
+
+    def _commit(self, records: list[ConsumerRecord]) -> int:
+        self._next.update((record.partition, record.offset + 1) for record in records)
+        with self._store.transaction() as transaction:
+            try:
+                new = transaction.append([line for record in records for line in _lines(record)])
+            except MalformedEntryError:  # someone else wrote to the topic
+                new = [entry for record in records for entry in _append_with_care(transaction, record)]
+            transaction.set_offsets({self._key(partition): offset for partition, offset in self._next.items()})
+        self._store.publish()
+        return len(new)
+
+    def _is_idle(self) -> bool:
+        """The workers are asked first: once they are done, the audit topic has all that they will write."""
+        return self._cluster.worker_lag() == 0 and all(
+            self._next[partition] >= held.stop for partition, held in self._cluster.offsets(self._topic).items()
+        )
+
+
+def _lines(record: ConsumerRecord) -> list[bytes]:
+    value: bytes = record.value or b""
+    return value.split(b"\n")
+
+
+def _append_with_care(transaction: Transaction, record: ConsumerRecord) -> Iterator[Entry]:
+    source = f"{record.topic}/{record.partition}/{record.offset}"
+    for number, line in enumerate(_lines(record), 1):
+        try:
+            yield from transaction.append([line])
+        except MalformedEntryError:
+            reason = "not an audit entry; events belong on the telemetry topic"
+            reject = reject_entry(source, f"line {number}", reason, "", time.time())
+            yield from transaction.append([encode_entry(reject)])
