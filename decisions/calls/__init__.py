@@ -6,6 +6,7 @@ from typing import Any, Final
 from decisions.calls import outcome
 from decisions.calls.arguments import call_digest, decode, is_placeholder
 from decisions.calls.intent import Change, Intent
+from decisions.calls.paths import resolve
 from decisions.calls.plans import step_digests
 from decisions.calls.tools import read_intent
 from decisions.derived import Derived
@@ -54,14 +55,14 @@ def _as_producer_says(intent: Intent, call: ToolCall) -> Intent:
     if call.paths is not None:
         stated.paths = list(call.paths)
         written = set(intent.writes)
-        stated.writes = [path for path in call.paths if path in written]
+        stated.writes = [path for path in call.paths if resolve("", path) in written]
     if stated.kind == "edit":
         stated.writes = stated.writes or stated.paths
         stated.changes = intent.changes or [Change()]
     elif stated.kind == "check":
-        stated.check, stated.executes = intent.check or intent.label[:119], True
+        stated.check, stated.executes = intent.check or intent.label, True
     if stated.kind != intent.kind and stated.kind != "check":
-        stated.check = stated.script = stated.runner = None
+        stated.check, stated.script, stated.runners = None, None, []
         if stated.kind in ("read", "search", "plan"):
             stated.writes, stated.changes, stated.executes = [], [], False
     return stated

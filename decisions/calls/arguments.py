@@ -12,6 +12,7 @@ from decisions.digests import digest
 Arguments = dict[str, Any]
 
 _ENCODER: Final = msgspec.json.Encoder(order="sorted", enc_hook=str)
+_TOO_DEEP: Final = "…"
 _PLACEHOLDER = re.compile(
     r"[\W_]*(?:redacted|omitted|hidden|masked|truncated|filtered|not[ _]recorded)[\W_]*|\*{3,}|\.{3}|…|null|",
     re.IGNORECASE,
@@ -41,7 +42,8 @@ def call_digest(tool: str, given: Any) -> str | None:
             return None
     elif is_placeholder(given) or given == []:
         return None
-    return digest(tool, as_text(given))
+    encoded = as_text(given)
+    return None if encoded == _TOO_DEEP else digest(tool, encoded)
 
 
 def _is_redacted(value: Any) -> bool:
@@ -57,6 +59,8 @@ def as_text(value: Any) -> str:
         return _ENCODER.encode(value).decode()
     except (UnicodeError, TypeError):  # Half a surrogate pair, or keys that are not text.
         return ascii(value)
+    except RecursionError:
+        return _TOO_DEEP
 
 
 def first(arguments: Arguments, *keys: str) -> Any:

@@ -11,10 +11,12 @@ from decisions.names import CallKind
 
 MAX_CHECK_LENGTH: Final = 119
 
-_CHECK_TASK = re.compile(r"(?:^|[:_-])(?:t|tests?|build|lint|check|type-?check|tsc|compile|verify|e2e|jest|vitest)\b")
+_CHECK_TASK = re.compile(r"(?:^|[:_-])(?:tests?|build|lint|check|type-?check|tsc|compile|verify|e2e|jest|vitest)\b")
 _TEST_RUNNER = re.compile(r"(?:run[_-]?)?tests?\.sh|run[_-]?tests?(?:\.\w+)?|tests?|doctest")
 _PROJECT_SCRIPTS: Final = table("manage.py setup.py artisan")
-_LEADING_VALUES: Final = programs.GIT_VALUES | table("--prefix --filter -w --workspace --cwd -n --namespace")
+_LEADING_VALUES: Final = table(
+    "-C -c --git-dir --work-tree -u --context --profile --region --prefix --filter -w --workspace --cwd -n --namespace"
+)
 _ONLY_ASKS: Final = table("--version --help -h -V")
 
 
@@ -56,3 +58,10 @@ def name_check(program: str, arguments: list[str], *, own_options: bool = False)
     name = " ".join(" ".join(kept).replace(UNKNOWN, "").split())
     # Long checks that start alike stay different.
     return name if len(name) <= MAX_CHECK_LENGTH else f"{name[: MAX_CHECK_LENGTH - 9]}…{digest(name)[:8]}"
+
+
+def reformats(name: str, arguments: list[str]) -> bool:
+    """Whether a formatter or linter is told to rewrite files."""
+    if (name,) in programs.FORMATTERS or (name, *arguments[:1]) in programs.FORMATTERS:
+        return table("--check --diff --check-only -check --version").isdisjoint(arguments)
+    return name in programs.FIXING_OPTIONS and not programs.FIXING_OPTIONS[name].isdisjoint(arguments)

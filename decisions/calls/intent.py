@@ -40,10 +40,8 @@ class Intent:
     changes: list[Change] = field(default_factory=list)
     script: str | None = None
     check: str | None = None
-    runner: str | None = None
-    """The program or module without which the check cannot start."""
-    launchers: list[str] = field(default_factory=list)
-    """The programs through which the runner is started, such as `uv` or `python`."""
+    runners: list[str] = field(default_factory=list)
+    """The programs and modules without which its checks cannot start."""
     waits: float | None = None
     plan: tuple[str, ...] | None = None
     extends_plan: bool = False

@@ -33,11 +33,14 @@ _REFUSAL = re.compile(
     |The[ ]tool[ ]execution[ ]failed|MCP[ ]error|Request[ ]failed|/bin/bash:[ ]|Your[ ]edit[ ]was[ ]not[ ]applied)""",
     re.VERBOSE,
 )
+_CANNOT_LOOK = re.compile(
+    r"\b(?:file|directory|path|pattern|regex|tool|ENOENT|EACCES)\b|tool_use_error|^(?:Usage|/bin/bash): ", re.IGNORECASE
+)
 _ECHO = re.compile(r"^(?:This is how your edit would|String: |\[File: |-{20})", re.MULTILINE)
 _LINT_ERROR = re.compile(r"^- ([A-Z]\d{3} .*)", re.MULTILINE)
 _MISSING = re.compile(
     r"([\w.+-]{1,80}+): (?:command )?not found|command not found: ([\w.+-]++)|No module named '?([\w.]++)"
-    r"|([\w.+-]{1,80}+)['’]?: No such file or directory|'([\w.+-]++)' is not recognized|Failed to spawn: `([\w.+-]++)"
+    r"|([\w.+-]{1,80}+)['\u2019]?: No such file or directory|'([\w.+-]++)' is not recognized|Failed to spawn: `([\w.+-]++)"
 )
 _NUMBERED = re.compile(r"^ *+(\d{1,9})(?:\t|→|:| ?\|)", re.MULTILINE)
 
@@ -89,22 +92,25 @@ def succeeded(intent: Intent, text: str, exit_code: int | None) -> bool:
 
 
 def _is_refusal(intent: Intent, text: str) -> bool:
-    # A file that was read may itself start with "Error:", but a refusal to read is short.
-    is_content = intent.kind in ("read", "search") and text.count("\n", 0, _EDGE) > 3
-    return not is_content and _REFUSAL.match(text, 0, _EDGE) is not None
+    if not _REFUSAL.match(text, 0, _EDGE):
+        return False
+    # A file that was read may itself start with "Error:", but a refusal to read is short and about the file.
+    is_look = intent.kind in ("read", "search")
+    return not is_look or (text.count("\n", 0, _EDGE) <= 3 and _CANNOT_LOOK.search(text, 0, _EDGE) is not None)
 
 
 def _complains(intent: Intent, text: str, exit_code: int | None) -> bool:
     """Whether the shell or one of the command's programs says, in place of any output, that it could not work."""
-    if _SHELL_ERROR.match(text, 0, _EDGE):
-        return exit_code != 0 or not intent.displays
     name, colon, _ = text[:80].partition(": ")
-    if not colon or len(text) > _EDGE or _HARMLESS.search(text):
+    if not (colon or exit_code is None) or _HARMLESS.search(text, 0, _EDGE):
         return False
+    if _SHELL_ERROR.match(text, 0, _EDGE):
+        return not (intent.displays and exit_code == 0)
     if name in ("fatal", "error"):
         return "git" in intent.programs and exit_code != 0
-    lines = text.strip().splitlines()
-    return name in intent.programs and all(line.startswith((name, "Try ", "Usage")) for line in lines)
+    if len(text) > _EDGE or name not in intent.programs:
+        return False
+    return all(line.startswith((name, "Try ", "Usage")) for line in text.strip().splitlines())
 
 
 def changed_before_failing(intent: Intent, text: str) -> bool:
@@ -120,6 +126,8 @@ def changed_before_failing(intent: Intent, text: str) -> bool:
 
 def error_lines(intent: Intent, text: str) -> str:
     """The part of a failed call's output that can hold the cause: for a refused edit, not the file it echoes."""
+    if not text.strip():
+        return f"No output from {intent.check or intent.label}"
     if intent.kind != "edit" or intent.programs:
         return text
     echo = _ECHO.search(text)
@@ -129,12 +137,12 @@ def error_lines(intent: Intent, text: str) -> str:
 
 def runner_is_missing(intent: Intent, text: str, exit_code: int | None) -> bool:
     """Whether a check failed for want of its own runner, as opposed to something that the tested code needs."""
-    if intent.runner is None or len(text) > _EDGE or "Traceback" in text:
+    if not intent.runners or len(text) > _EDGE or "Traceback" in text:
         return False
     missing = {name for names in _MISSING.findall(text) for name in names if name}
     if exit_code == _NOT_FOUND_CODE and any(KINDS.get((name,)) == "check" for name in missing):
         return True
-    return any(program_name(name) in (intent.runner, *intent.launchers) for name in missing)
+    return any(program_name(name) in intent.runners for name in missing)
 
 
 def lines_read(intent: Intent, text: str) -> tuple[int, int] | None:

@@ -41,3 +41,8 @@ def basename(path: str) -> str:
 
 def is_temporary(path: str) -> bool:
     return _TEMPORARY.match(path) is not None
+
+
+def looks_like_file(word: str) -> bool:
+    """Whether a word looks more like a file's name than like a branch, tag or sub-command."""
+    return word == "." or ("." in word and word.rpartition(".")[2].isalpha())

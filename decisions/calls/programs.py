@@ -87,8 +87,6 @@ FIXING_OPTIONS: Final = {
     **dict.fromkeys(table("prettier gofmt goimports"), table("--write -w")),
     **dict.fromkeys(table("autopep8 clang-format yapf"), table("-i --in-place")),
 }
-GIT_VALUES: Final = table("-C -c --git-dir --work-tree")
-GIT_EDITS: Final = table("apply am checkout switch restore revert merge rebase cherry-pick stash clean reset")
 
 OUTPUT_OPTIONS: Final = table(
     "-q -qq -v -vv -vvv -s -x -xvs -xsv -vs -sv -xq -xv -vx -rA -ra -rf -rN -B --quiet --verbose --silent --no-header "

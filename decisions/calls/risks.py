@@ -40,11 +40,10 @@ _COMMANDS: Final[dict[Flag, str]] = {
 }
 _FLAGS: Final = {tuple(entry.split()): flag for flag, entries in _COMMANDS.items() for entry in entries.split(",")}
 _PROGRAMS: Final = frozenset(entry[0] for entry in _FLAGS)
-_REHEARSALS: Final = table("--dry-run --dryrun --help -h -help --plan --check --sql --list --pretend")
+_REHEARSALS: Final = table("--dry-run --dryrun --help -help --plan --check --sql --list --pretend")
 _DATABASE_CLIENTS: Final = table(
     "psql mysql mariadb sqlite3 duckdb sqlcmd clickhouse-client cqlsh mongo mongosh redis-cli snowsql"
 )
-_STATEMENT_OPTIONS: Final = ("--command=", "--execute=", "--eval=", "--query=")
 _DISK_TOOLS: Final = table("mkfs mke2fs mkswap wipefs blkdiscard")
 
 _QUOTED_SQL = re.compile(r"'[^']*+'?|--[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?")
@@ -137,5 +136,5 @@ def _client_destroys(name: str, arguments: list[str], command: Command) -> bool:
         if database == ":memory:" or is_temporary(resolve(command.cwd, database) or ""):
             return False
     given = [word for word in arguments if not word.startswith("-") or "\n" in word]
-    given += values(arguments, *(option.rstrip("=") for option in _STATEMENT_OPTIONS))
+    given += values(arguments, "--command", "--execute", "--eval", "--query")
     return any(map(destroys_data, [*given, command.stdin or ""]))

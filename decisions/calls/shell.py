@@ -4,11 +4,13 @@ import re
 from typing import Final
 
 from decisions.calls import files, programs
-from decisions.calls.checks import is_test_runner, name_check, program_kind, subcommands
+from decisions.calls.checks import is_test_runner, name_check, program_kind, reformats, subcommands
+from decisions.calls.git import note_git
 from decisions.calls.inline import find_writes
 from decisions.calls.intent import Change, Intent
 from decisions.calls.patches import note_patch
-from decisions.calls.paths import UNKNOWN, basename, enter, resolve
+from decisions.calls.paths import UNKNOWN, basename, looks_like_file, resolve
+from decisions.calls.ranges import lines_shown
 from decisions.calls.risks import command_flags
 from decisions.calls.syntax import Command, ShellReader, TooComplexError
 from decisions.calls.words import has_option, operands, program_name, table, unwrap, values
@@ -17,6 +19,8 @@ from decisions.policy.calls import CallsPolicy
 
 MAX_NESTED_SHELLS: Final = 8
 
+# Text that many commands can share, such as a here-document, counts against the limit at each use, but for less.
+_REUSE_DISCOUNT: Final = 256
 _SECONDS: Final = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?|\.\d{1,9})([smhd]?)")
 _SCRIPT = re.compile(r"(?!/usr/|/s?bin/|/opt/|.*(?:\.bin|env/bin)/).*/|.*\.(?:sh|py)$")
@@ -48,6 +52,8 @@ class _Walk:
         self.reader = ShellReader()
         self.working: list[tuple[str, Command]] = []
         self.editors: list[str] = []
+        self.launcher = ""
+        """The first word of the current command, before its wrappers are taken off."""
         self.contents: dict[str, str | None] = {}
         """The files written so far, with their text where it is known."""
         self.printed: str | None = None
@@ -61,13 +67,12 @@ class _Walk:
 
     def command(self, command: Command, depth: int) -> None:
         intent = self.intent
-        if intent.runner is None:
-            intent.launchers = [program_name(word) for word in command.words[:1]]
+        self.launcher = command.words[0] if command.words else ""
         words = command.words = unwrap(command.words) or [":"]
         name, arguments = program_name(words[0]), words[1:]
         if command.piped and command.stdin is None:
             command.stdin = self.printed
-        self.reader.spend(len(command.cwd) * len(words) // 64 + len(command.stdin or "") // 64)
+        self.reader.spend((len(command.cwd) * len(words) + len(command.stdin or "")) // _REUSE_DISCOUNT)
         intent.programs.append(name)
         if (nested := _nested_text(name, command)) is not None:
             self.text(nested, command.cwd, depth + 1)
@@ -89,8 +94,8 @@ class _Walk:
     def finish(self) -> None:
         intent = self.intent
         if intent.kind == "read" and len(intent.paths) == 1:
-            intent.lines = files.lines_shown(self.working)
-        intent.numbered = intent.lines is not None and any(
+            intent.lines = lines_shown(self.working)
+        intent.numbered = any(
             name == "nl" or (name == "cat" and has_option(command.words, "n")) for name, command in self.working[:1]
         )
         if intent.kind == "other" and intent.programs:
@@ -115,7 +120,9 @@ class _Walk:
             return self._look(name, arguments, command)
         elif name in _PATCHERS:
             self._patch(name, operands(arguments, table("-i -p -d -o")), command)
-        elif name != "git" or not self._git(arguments, command):
+        elif name == "git" and (action := subcommands(arguments))[:1] == ["apply"]:
+            self._patch(name, action[1:], command)
+        elif name != "git" or not note_git(intent, arguments, cwd):
             self._other(name, arguments, command)
         return True
 
@@ -159,34 +166,13 @@ class _Walk:
             names = names[1:] + values(arguments, "-i", "--input")
         stored = (self.contents.get(resolve(cwd, each) or "") for each in names + command.sources)
         patch = command.stdin or next(filter(None, stored), "".join(names[:1]))
-        self.reader.spend(len(patch) // 64)
+        self.reader.spend(len(patch) // _REUSE_DISCOUNT)
         note_patch(self.intent, cwd, patch, reverse=has_option(arguments, "R", "--reverse"))
-
-    def _git(self, arguments: list[str], command: Command) -> bool:
-        """Note the paths of a git command, and tell whether it changes the working tree."""
-        intent = self.intent
-        action, *names = subcommands(arguments) or [""]
-        if arguments[:1] == ["-C"] and names != arguments[1:]:
-            command.cwd = enter(command.cwd, "".join(arguments[1:2]))
-        paths = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
-        intent.asks = action in ("grep", "diff", "check-ignore", "merge-base")
-        if action == "apply":
-            self._patch(action, names, command)
-        elif action in ("rm", "mv") and "--cached" not in arguments:
-            files.note_writer(intent, action, names, command.cwd)
-        elif action in programs.GIT_EDITS and _moves_files(action, names, arguments):
-            named = [each for each in names if action == "restore" or (action == "checkout" and _is_file(each))]
-            restored = intent.touch(command.cwd, paths or named, intent.writes)
-            intent.change(Change(digest("git", *names, *restored) if restored else None))
-        else:
-            intent.touch(command.cwd, paths)
-            return False
-        return True
 
     def _other(self, name: str, arguments: list[str], command: Command) -> None:
         intent = self.intent
         kind = program_kind(name, arguments)
-        if _reformats(name, arguments):
+        if reformats(name, arguments):
             intent.change(Change())
             if kind != "check" or "format" in arguments:
                 return
@@ -194,7 +180,7 @@ class _Walk:
             self._check(name, arguments)
         elif kind == "network":
             intent.does(kind)
-            _note_transfer(intent, name, arguments, command.cwd)
+            files.note_transfer(intent, name, arguments, command.cwd)
         elif kind in ("read", "search"):
             intent.does(kind)
             intent.displays |= kind == "read" and name not in ("pwd", "tr") and not command.piped
@@ -209,26 +195,28 @@ class _Walk:
             intent.executes = True
 
     def _check(self, name: str, arguments: list[str]) -> None:
+        """Note a check. Of several the last is named, as in `make && ctest`."""
         intent = self.intent
         intent.does("check")
         intent.executes = True
-        if intent.runner is None:
-            intent.check, intent.runner, intent.script = name_check(name, arguments), basename(name), None
+        intent.check, intent.script = name_check(name, arguments), None
+        intent.runners += [basename(name), program_name(self.launcher)]
 
     def _interpret(self, name: str, arguments: list[str], command: Command) -> None:
         self.intent.does("run")
         self.intent.executes = True
-        rest = iter(arguments)
+        has_subcommands = name in ("deno", "bun")
+        rest = iter(arguments[1:] if has_subcommands and arguments[:1] == ["run"] else arguments)
         for word in rest:
             if word in _INLINE_OPTIONS and name not in programs.SHELLS:
                 self._inline(next(rest, ""), command.cwd)
                 return
             if word == "-":
                 break
-            if word in _INTERPRETER_VALUES or (word == "run" and name in ("deno", "bun")):
-                next(rest, None) if word != "run" else None
+            if word in _INTERPRETER_VALUES:
+                next(rest, None)
             elif not word.startswith("-"):
-                if name not in ("deno", "bun") or _is_file(word):
+                if not has_subcommands or looks_like_file(word):
                     self._script([name], word, list(rest), command.cwd)
                 return
         self._inline(command.stdin or "", command.cwd)
@@ -245,12 +233,12 @@ class _Walk:
         intent.executes = True
         path = next(iter(intent.touch(cwd, [script])), None)
         code = self.contents.get(path or "") or ""
-        self.reader.spend(len(code) // 64)
+        self.reader.spend(len(code) // _REUSE_DISCOUNT)
         if (writes := find_writes(code)) and writes.rewrites:
             self._inline(code, cwd)
         elif is_test_runner(script, arguments):
             self._check(script.removeprefix("./"), arguments)
-        elif intent.runner is None:
+        elif not intent.runners:
             intent.script = path
             intent.check = name_check(" ".join([*interpreter, script]).replace(" ./", " "), arguments, own_options=True)
             if path in self.contents:
@@ -288,37 +276,3 @@ def _printed(name: str, command: Command) -> str | None:
     if name in ("echo", "printf"):
         return " ".join(word for word in command.words[1:] if word not in ("-e", "-n"))
     return command.stdin if name == "tee" or (name == "cat" and len(command.words) == 1) else None
-
-
-def _is_file(word: str) -> bool:
-    """Whether a word looks more like a file's name than like a branch, tag or sub-command."""
-    return word == "." or ("." in word and word.rpartition(".")[2].isalpha())
-
-
-def _moves_files(action: str, names: list[str], arguments: list[str]) -> bool:
-    if action == "reset":
-        return "--hard" in arguments
-    if action == "stash":
-        return names[:1] not in (["list"], ["show"], ["drop"], ["clear"])
-    return table("-b -B -c -n --staged --dry-run").isdisjoint(arguments)
-
-
-def _reformats(name: str, arguments: list[str]) -> bool:
-    if (name,) in programs.FORMATTERS or (name, *arguments[:1]) in programs.FORMATTERS:
-        return table("--check --diff --check-only -check --version").isdisjoint(arguments)
-    return name in programs.FIXING_OPTIONS and not programs.FIXING_OPTIONS[name].isdisjoint(arguments)
-
-
-def _note_transfer(intent: Intent, name: str, arguments: list[str], cwd: str) -> None:
-    """Note the local files that a network program sends or saves."""
-    intent.displays = True
-    if name == "curl":
-        forms = values(arguments, "-d", "-F", "--data", "--data-binary", "--form")
-        sent = [form.partition("@")[2] for form in forms if form.startswith("@") or "=@" in form[:100]]
-        intent.touch(cwd, sent + values(arguments, "-T", "--upload-file"), intent.opens)
-        intent.touch(cwd, values(arguments, "-o", "-Lo", "-sLo", "-fsSLo", "--output"), intent.writes)
-    elif name == "wget":
-        intent.touch(cwd, values(arguments, "-O", "-qO", "--output-document"), intent.writes)
-    elif name == "scp":
-        sources = operands(arguments, table("-i -P -o -F -J"))[:-1]
-        intent.touch(cwd, [source for source in sources if ":" not in source], intent.opens)

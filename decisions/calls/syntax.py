@@ -12,10 +12,12 @@ from decisions.calls.paths import MAX_PATH_LENGTH, UNKNOWN, enter
 
 MAX_SHELL_TEXT: Final = 256 * 1024
 """Bytes of one call that are parsed, here-documents aside. Linux passes at most 128 KB to `bash -c`."""
+MAX_PIPES: Final = 1000
+"""The grammar needs quadratic memory for a long pipeline that ends in a syntax error."""
 
 _BASH: Final = Language(tree_sitter_bash.language())
 _CHUNK: Final = 256
-_READS_PER_CHUNK: Final = 8
+_READS_PER_CHUNK: Final = 16
 _ESCAPE = re.compile(r"\\(?:\n|(.))")
 _STRING_ESCAPE = re.compile(r'\\(?:\n|([$`"\\]))')
 _SUBSTITUTIONS: Final = frozenset({"command_substitution", "process_substitution"})
@@ -55,13 +57,14 @@ class ShellReader:
 
     def __init__(self) -> None:
         self._room = MAX_SHELL_TEXT
+        self._source = b""
         self._bodies: dict[str, str] = {}
         self._variables = {"HOME": "~", "PWD": "."}
         self._substitutions: list[Node] = []
 
     def read(self, text: str, cwd: str) -> list[Command]:
         """List the commands in the order they are written. Raises `TooComplexError`."""
-        source = set_aside(text.replace("\r\n", "\n"), self._bodies).encode(errors="replace")
+        source = self._source = set_aside(text.replace("\r\n", "\n"), self._bodies).encode(errors="replace")
         self.spend(len(source))
         commands: list[Command] = []
         pending: list[_Visit | Command] = [(_parse(source), _Shell(cwd), False, [])]
@@ -93,7 +96,7 @@ class ShellReader:
         if kind == "variable_assignment":
             return self._assign(children, shell)
         if kind == "for_statement":
-            self._variables.pop(_text(children[0]), None)
+            self._variables.pop(self._text(children[0]), None)
         elif kind == "subshell" or kind in _SUBSTITUTIONS:
             shell = _Shell(shell.cwd, shell.captured or kind != "subshell")
         # The grammar hangs a redirection on a whole list or pipeline; it belongs to the last command.
@@ -105,7 +108,7 @@ class ShellReader:
 
     def _assign(self, parts: list[Node], shell: _Shell) -> list[_Visit | Command]:
         value = self._word(parts[1]) if len(parts) > 1 else ""
-        self._variables[_text(parts[0])] = value if len(value) <= MAX_PATH_LENGTH else UNKNOWN
+        self._variables[self._text(parts[0])] = value if len(value) <= MAX_PATH_LENGTH else UNKNOWN
         return self._take_substitutions(shell)
 
     def _command(self, parts: list[Node], shell: _Shell, piped: bool) -> list[_Visit | Command]:
@@ -120,7 +123,7 @@ class ShellReader:
                 self._substitutions.append(part)
             else:
                 command.words.append(self._word(part.children[0] if kind == "command_name" else part))
-        inner = self._take_substitutions(shell)
+        inner = self._take_substitutions(shell) if self._substitutions else []
         if command.words and command.words[0] in ("cd", "pushd", "popd"):
             home = "~" if command.words[0] == "cd" else UNKNOWN
             shell.cwd = enter(shell.cwd, command.words[-1] if len(command.words) > 1 else home)
@@ -149,6 +152,9 @@ class ShellReader:
     def _word(self, node: Node) -> str:
         """A word's value. The grammar nests words two deep at most, as substitutions are visited later."""
         kind = node.type
+        if kind == "word":
+            text = self._text(node)
+            return _ESCAPE.sub(r"\1", text) if "\\" in text else text
         if kind == "concatenation":
             return "".join(map(self._word, node.children))
         if kind == "string":
@@ -156,7 +162,7 @@ class ShellReader:
         if kind in _SUBSTITUTIONS:
             self._substitutions.append(node)
             return f"{UNKNOWN}$(...)"
-        text = _text(node)
+        text = self._text(node)
         if kind == "raw_string":
             return text[1:-1]
         if kind == "ansi_c_string":
@@ -165,20 +171,24 @@ class ShellReader:
             value = self._variables.get(text.strip("${}"), UNKNOWN + text)
             self.spend(len(value))
             return value
-        return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+        return text
 
     def _string(self, node: Node) -> str:
-        source, offset = node.text or b"", node.start_byte
-        pieces, position = [], 1
+        pieces, position = [], node.start_byte + 1
         for child in node.named_children:
             if child.type != "string_content":
-                pieces += [_unescaped(source[position : child.start_byte - offset]), self._word(child)]
-                position = child.end_byte - offset
-        return "".join(pieces) + _unescaped(source[position:-1])
+                pieces += [_unescaped(self._source[position : child.start_byte]), self._word(child)]
+                position = child.end_byte
+        return "".join(pieces) + _unescaped(self._source[position : node.end_byte - 1])
+
+    def _text(self, node: Node) -> str:
+        return self._source[node.start_byte : node.end_byte].decode(errors="replace")
 
 
 def _parse(source: bytes) -> Node:
     """Parse in linear time: some broken texts make the grammar read the rest again at every token."""
+    if source.count(b"|") - 2 * source.count(b"||") > MAX_PIPES:
+        raise TooComplexError
     reads = _READS_PER_CHUNK * (len(source) // _CHUNK + 8)
 
     def read(offset: int, _: Point) -> bytes:
@@ -186,12 +196,10 @@ def _parse(source: bytes) -> Node:
         reads -= 1
         return source[offset : offset + _CHUNK] if reads > 0 else b""
 
-    root = Parser(_BASH).parse(source).root_node
+    root = Parser(_BASH).parse(source if len(source) <= _CHUNK else read).root_node
+    if reads <= 0:
+        raise TooComplexError
     return root
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
 
 
 def _unescaped(source: bytes) -> str:

@@ -17,7 +17,8 @@ _TOOLS: Final[dict[Role, str]] = {
     "read": """read readfile readmanyfiles readtextfile notebookread view viewfile viewimage open openfile goto
         scrollup scrolldown cat filemap""",
     "search": """grep glob ls find search listdir listdirectory listfiles searchfiles searchfilecontent grepfiles
-        grepsearch filesearch codebasesearch semanticsearch listcodedefinitionnames searchdir searchfile findfile lsp""",
+        grepsearch filesearch codebasesearch semanticsearch listcodedefinitionnames searchdir searchfile findfile
+        lsp""",
     "edit": """edit multiedit write notebookedit applypatch patch writefile replace editfile createfile create insert
         append writetofile replaceinfile applydiff insertcontent searchandreplace searchreplace strreplace
         replacestringinfile inserteditintofile""",

@@ -6,6 +6,7 @@ from typing import Any, Final
 
 from decisions.calls import tool_names as keys
 from decisions.calls.arguments import Arguments, as_text, first, number, text, texts
+from decisions.calls.checks import MAX_CHECK_LENGTH
 from decisions.calls.intent import Change, Intent
 from decisions.calls.patches import note_patch
 from decisions.calls.paths import resolve
@@ -17,9 +18,10 @@ from decisions.calls.tool_names import Role, read_name
 from decisions.digests import digest
 from decisions.policy.calls import CallsPolicy, ToolRule
 
-MAX_LABEL_LENGTH: Final = 120
+MAX_LABEL_LENGTH: Final = MAX_CHECK_LENGTH
 
 _SQL_TOOL = re.compile(r"sql|postgres|database|(?<![a-z])db(?![a-z])|snowflake|bigquery|supabase", re.IGNORECASE)
+_BESIDE_THE_CHANGE: Final = keys.PATH_KEYS | keys.REMARK_KEYS
 _REMOTE_KEYS: Final = frozenset({"url", "repo", "repository", "owner", "bucket", "project_id", "method"})
 
 
@@ -45,7 +47,7 @@ def read_intent(tool: str, given: Any, policy: CallsPolicy) -> Intent:
     if len(intent.label) > MAX_LABEL_LENGTH:
         intent.label = intent.label[: MAX_LABEL_LENGTH - 1] + "…"
     if intent.kind == "check" and intent.check is None:
-        intent.check = intent.label[: MAX_LABEL_LENGTH - 1]
+        intent.check = intent.label
     intent.flags += path_flags(intent)
     return intent
 
@@ -132,7 +134,7 @@ def _note_edit(intent: Intent, arguments: Arguments, paths: list[str], cwd: str)
     swaps = [part for part in (parts if isinstance(parts, list) else [arguments]) if isinstance(part, dict)]
     patch = text(arguments, *keys.PATCH_KEYS)
     content = text(arguments, *keys.CONTENT_KEYS)
-    substance = {key: value for key, value in arguments.items() if key not in keys.PATH_KEYS | keys.REMARK_KEYS}
+    substance = {key: value for key, value in arguments.items() if key not in _BESIDE_THE_CHANGE}
     if swaps and all(text(swap, *keys.OLD_KEYS) is not None for swap in swaps):
         for swap in swaps:
             intent.change(Change.swap(place[:4096], text(swap, *keys.OLD_KEYS) or "", text(swap, *keys.NEW_KEYS) or ""))

@@ -42,6 +42,8 @@ _ALIASES: Final = {"py.test": "pytest", "pip3": "pip", "gradlew": "gradle", "mvn
 def program_name(word: str) -> str:
     """The usual name of a program, wherever it is installed."""
     name = basename(word).removesuffix(".exe")
+    if name in ("test", "install") and not word.startswith(("/bin/", "/usr/")):
+        return word  # `bin/test` is the project's own script.
     return "python" if name[:2] == "py" and _PYTHON.fullmatch(name) else _ALIASES.get(name, name)
 
 
