@@ -10,7 +10,7 @@ from pathlib import Path
 from decisions.derived import Place
 from decisions.entries import RejectEntry
 from decisions.policy import Policy
-from streams.formats import FORMAT_NAMES, HEAD_RECORDS, is_damaged_run, reader_for
+from streams.formats import FORMAT_NAMES, HEAD_RECORDS, is_damaged_run, is_mostly_other_text, reader_for
 from streams.formats.files import WHOLE_FILE, File, list_files, records_of
 from streams.formats.reader import Found, Reader
 from streams.ingest import Ingested, Rejected, ingest, reject
@@ -42,29 +42,44 @@ def read_recorded(paths: Sequence[Path], policy: Policy, tally: Tally) -> Iterat
     files = list_files(paths)
     tally.files_total += len(files)
     for file in files:
-        for result in _read_file(file, policy, tally):
+        results = 0
+        for result in _read_file(file, policy):
+            results += 1
             if isinstance(result, Ingested):
                 tally.events += 1
             else:
                 tally.rejected += 1
             yield result
+        tally.skipped += not results
         tally.files_done += 1
 
 
-def _read_file(file: File, policy: Policy, tally: Tally) -> Iterator[Ingested | RejectEntry]:
+def _read_file(file: File, policy: Policy) -> Iterator[Ingested | RejectEntry]:
     source = screen(file.source)
     records = records_of(file.path)
     head = list(islice(records, HEAD_RECORDS))
-    if reader := reader_for(file.path.name, head):
-        for record in chain(head, records):
-            yield from _ingest_found(reader.read(record), record, reader, source, policy)
-        yield from _ingest_found(reader.finish(), Record(WHOLE_FILE, ""), reader, source, policy)
-    elif damaged := [record for record in head if record.where == WHOLE_FILE or is_damaged_run(record)]:
-        yield from (_reject(source, record, record.fault or "") for record in damaged)
+    reader = reader_for(file.path.name, head) if file.named or not is_mostly_other_text(head) else None
+    if reader:
+        results = _read_run(reader, chain(head, records), source, policy)
+        if first := next(results, None):
+            yield from chain([first], results)
+        elif file.named:
+            yield _not_a_run(source, head[0], "it holds no message, model call or tool call of an agent")
+    elif head and head[-1].where == WHOLE_FILE:
+        yield _reject(source, head[-1], str(head[-1].fault))
+    elif is_damaged_run(head):
+        yield from (_reject(source, record, str(record.fault)) for record in head)
     elif file.named:
-        yield _not_a_run(source, head)
-    else:
-        tally.skipped += 1
+        opening = head[0] if head else Record(WHOLE_FILE, "", fault="it is empty")
+        yield _not_a_run(source, opening, opening.fault or "an event needs `type` and `run_id`")
+
+
+def _read_run(
+    reader: Reader, records: Iterable[Record], source: str, policy: Policy
+) -> Iterator[Ingested | RejectEntry]:
+    for record in records:
+        yield from _ingest_found(reader.read(record), record, reader, source, policy)
+    yield from _ingest_found(reader.finish(), Record(WHOLE_FILE, ""), reader, source, policy)
 
 
 def _ingest_found(
@@ -81,9 +96,7 @@ def _ingest_found(
         yield _reject(source, record, str(whole_record))
 
 
-def _not_a_run(source: str, head: Sequence[Record]) -> RejectEntry:
-    first = head[0] if head else Record(WHOLE_FILE, "", fault="it is empty")
-    cause = first.fault or "an event needs `type` and `run_id`"
+def _not_a_run(source: str, first: Record, cause: str) -> RejectEntry:
     return _reject(source, first, f"not a recorded run: {cause}. The formats that can be read are {FORMAT_NAMES}")
 
 

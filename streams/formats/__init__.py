@@ -34,7 +34,18 @@ def reader_for(name: str, head: Sequence[Record]) -> Reader | None:
     return next((reader(name, head) for value in objects for reader in _READERS if reader.recognises(value)), None)
 
 
-def is_damaged_run(record: Record) -> bool:
-    """Whether this is unreadable JSON that still has the keys of a recorded run."""
-    opens_object = record.text.lstrip("[ \n").startswith("{")
-    return bool(record.fault) and opens_object and any(f'"{key}":' in record.text for key in _TELLING_KEYS)
+def is_damaged_run(head: Sequence[Record]) -> bool:
+    """Whether a file holds no readable JSON, and yet opens like a recorded run."""
+    if not head or not all(record.fault for record in head):
+        return False
+    return _opens_object(head[0]) and any(f'"{key}":' in head[0].text for key in _TELLING_KEYS)
+
+
+def is_mostly_other_text(head: Sequence[Record]) -> bool:
+    """Whether any records stand among other lines, as the examples in a README do."""
+    others = sum(not _opens_object(record) for record in head)
+    return others > len(head) - others
+
+
+def _opens_object(record: Record) -> bool:
+    return record.text.lstrip("[ \n").startswith("{")

@@ -73,7 +73,7 @@ def _agent_step(step: Json, run: Transcript) -> Iterator[Found]:
 
 
 def _paired(calls: list[Json], results: list[Json]) -> list[tuple[Json, Json]]:
-    """Match results to calls. One that names no call answers the last open one, or else a call that was not recorded."""
+    """A result that names no call answers the last open one, or else a call that was not recorded."""
     named = {string(result, "source_call_id"): result for result in results if result.get("source_call_id")}
     unnamed = [result for result in results if not result.get("source_call_id")]
     pairs = [

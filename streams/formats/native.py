@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from decisions.digests import digest
 from decisions.events import EVENT_MODELS
+from streams.formats.fields import number, string
 from streams.formats.reader import Found, Json, Reader
 from streams.ingest.lines import event_in
 from streams.ingest.records import Record
@@ -21,12 +22,12 @@ class NativeReader(Reader):
 
     @staticmethod
     def recognises(value: Json) -> bool:
-        return "type" in value and ("run_id" in value or str(value["type"]).lower() in EVENT_MODELS)
+        return "type" in value and ("run_id" in value or string(value, "type").lower() in EVENT_MODELS)
 
     def read(self, record: Record) -> Iterator[Found]:
         event = event_in(record)
         self._position += 1
-        run_id = str(event.get("run_id")) if isinstance(event, dict) else ""
+        run_id = string(event, "run_id") or str(number(event, "run_id"))
         # Chained, so that two equal lines are two events and yet each has the same id whenever it is read.
         chained = self._chains[run_id] = digest(self._chains.get(run_id, ""), _content(record))
         yield Found(event, chained, self._origin, self._position)
@@ -34,4 +35,7 @@ class NativeReader(Reader):
 
 def _content(record: Record) -> str:
     """The record's text, whatever its spacing."""
-    return "".join(record.text.split()) if record.fault else json.dumps(record.value)
+    try:
+        return record.text if record.fault else json.dumps(record.value)
+    except RecursionError:  # ingest rejects it
+        return record.text

@@ -75,7 +75,7 @@ class SpanRuns:
 def _facts(span: Span) -> _Facts:
     attributes = span.attributes
     kind = str(first(attributes, "openinference.span.kind", "gen_ai.operation.name")).lower()
-    agent = first(attributes, "gen_ai.agent.name", "agent.name", "gen_ai.agent.id") or span.name
+    agent = first(attributes, "gen_ai.agent.name", "agent.name", "gen_ai.agent.id") or span.name or span.span_id
     return _Facts(
         span._replace(attributes={}),
         conversation=str(first(attributes, "gen_ai.conversation.id", "session.id") or ""),

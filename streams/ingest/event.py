@@ -13,6 +13,7 @@ from decisions.events import (
     MAX_ID_LENGTH,
     AnswerGiven,
     Event,
+    Option,
     PlanMade,
     TaskFailed,
     ToolFinished,
@@ -25,7 +26,9 @@ from streams.ingest.limits import MAX_BODY_BYTES, MAX_PLAN_STEPS, MAX_TEXT_CHARS
 from streams.ingest.rejects import Rejected
 from streams.ingest.values import plain, squeezed, with_texts_cut
 
-_KNOWN_FIELDS: Final = {model: frozenset(model.model_fields) for model in (Event, *EVENT_MODELS.values())}
+_MODELS: Final[list[type[Event]]] = [Event, *EVENT_MODELS.values()]
+_KNOWN_FIELDS: Final = {model: frozenset(model.model_fields) for model in _MODELS}
+_OPTION_FIELDS: Final = frozenset(Option.model_fields)
 _NOTHING_DERIVED: Final = Derived()
 
 
@@ -71,7 +74,10 @@ def _type_name(given: object) -> str:
 
 
 def _without_absent(fields: dict[str, Any], known: frozenset[str]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None or name not in known}
+    present = {name: value for name, value in fields.items() if value is not None or name not in known}
+    if "options" in known and isinstance(options := present.get("options"), list):
+        present["options"] = [_without_absent(one, _OPTION_FIELDS) if isinstance(one, dict) else one for one in options]
+    return present
 
 
 def _validate(model: type[Event], fields: dict[str, Any], derived: Derived) -> Event:

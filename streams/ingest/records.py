@@ -127,7 +127,8 @@ def _past_separators(text: str, start: int) -> int:
 
 def _next_record(text: str, start: int) -> int:
     """Find the next object that is indented like the one at `start`."""
-    indent = text[text.rfind("\n", 0, start) + 1 : start]
+    before = text[text.rfind("\n", 0, start) + 1 : start]
+    indent = before if before.isspace() else ""
     found = text.find(f"\n{indent}{{", start)
     return len(text) if found < 0 else found
 
