@@ -37,6 +37,7 @@ def pending_migrations(database: sqlite3.Connection) -> list[tuple[int, str]]:
 
 def migrate(database: sqlite3.Connection) -> None:
     """Bring a new or older store to the current format. The caller holds the folder's lock."""
+    database.execute("PRAGMA page_size = 16384")  # fewer system calls for the journal's long rows
     database.execute("PRAGMA journal_mode = WAL")
     for version, script in pending_migrations(database):
         database.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {version}; COMMIT")

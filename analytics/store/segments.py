@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 MERGE_COUNT: Final = 8
 KEEP_REPLACED_SECONDS: Final = 3600
 
+# A new segment is soon merged, so only the merged one is worth packing well.
+_QUICK: Final = "COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0"
+_COMPACT: Final = "COMPRESSION zstd, COMPRESSION_LEVEL 1, STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536"
+
 
 def engine(folder: Path) -> "duckdb.DuckDBPyConnection":
     """Start DuckDB for upkeep. One thread keeps rows in order and leaves the other cores to the writers."""
@@ -33,7 +37,12 @@ def exactly(path: Path) -> str:
 
 
 def projection(extract: journal.Extract) -> str:
-    return sql_file("store/projection", lines_file=exactly(extract.file), first_position=extract.first_position)
+    return sql_file(
+        "store/projection",
+        lines_file=exactly(extract.file),
+        first_position=extract.first_position,
+        buffer_bytes=extract.size + 1024,  # so that no line is too long
+    )
 
 
 def listed(database: sqlite3.Connection) -> list[str]:
@@ -44,7 +53,7 @@ def seal(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> None:
     """Move the oldest part of the journal into a new segment."""
     with atomically(database, "DEFERRED"):
         extract = journal.extract(database, folder / SCRATCH / "sealing.jsonl", enough_bytes)
-    name = _write(database, folder, extract.first_position, projection(extract))
+    name = _write(database, folder, extract.first_position, projection(extract), _QUICK)
     with atomically(database):
         _enlist(database, name, extract.first_position, merged=False)
         journal.drop(database, extract)
@@ -58,7 +67,8 @@ def merge_if_due(database: sqlite3.Connection, folder: Path) -> None:
         return
     first_position = small[0][1]
     files = ", ".join(exactly(folder / SEGMENTS / name) for name, _ in small)
-    joined = _write(database, folder, first_position, f"FROM read_parquet([{files}], hive_partitioning = false)")
+    rows = f"FROM read_parquet([{files}], hive_partitioning = false)"
+    joined = _write(database, folder, first_position, rows, _COMPACT)
     with atomically(database):
         for name, _ in small:
             database.execute("DELETE FROM segments WHERE name = ?", (name,))
@@ -81,7 +91,7 @@ def retire_replaced(database: sqlite3.Connection, folder: Path) -> None:
         database.execute("UPDATE replaced_segments SET unlisted = ? WHERE unlisted IS NULL", (now,))
 
 
-def _write(database: sqlite3.Connection, folder: Path, first_position: int, query: str) -> str:
+def _write(database: sqlite3.Connection, folder: Path, first_position: int, query: str, encoding: str) -> str:
     # The random part keeps a snapshot from ever reading another store's segment as its own.
     name = f"{first_position:012d}-{secrets.token_hex(4)}.parquet"
     # Entered as replaced until it is listed, so that a crash in between leaves no file behind for good.
@@ -89,7 +99,7 @@ def _write(database: sqlite3.Connection, folder: Path, first_position: int, quer
         database.execute("INSERT INTO replaced_segments VALUES (?, NULL)", (name,))
     unfinished = folder / SCRATCH / name
     options = (
-        "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '32MB',"
+        f"FORMAT parquet, {encoding}, ROW_GROUP_SIZE_BYTES '32MB',"
         f" KV_METADATA {{checkrein_format: '{format_version(database)}'}}"
     )
     with engine(folder) as duck:

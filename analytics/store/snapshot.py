@@ -2,7 +2,9 @@
 
 import os
 import sqlite3
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 
@@ -38,13 +40,14 @@ def publish(database: sqlite3.Connection, folder: Path) -> None:
     """Replace the snapshot, unless it is up to date. The caller holds the folder's lock."""
     host_folder = os.environ.get("CHECKREIN_HOST_DATA") or str(folder)
     with atomically(database, "DEFERRED"):
-        script = _entries_view(segments.listed(database), host_folder) + views.definitions()
+        entries_view = _entries_view(segments.listed(database), host_folder)
+        definition = digest(entries_view, views.definitions())
         position, _ = journal.progress(database)
-        receipt = Receipt(format_version(database), position, digest(script), str(folder), host_folder)
+        receipt = Receipt(format_version(database), position, definition, str(folder), host_folder)
         if receipt == last_receipt(folder):
             return
         unsealed = journal.extract(database, folder / SCRATCH / "unsealed.jsonl")
-    _build(folder, unsealed, script)
+    _build(folder, unsealed, entries_view)
     (folder / _RECEIPT).write_bytes(msgspec.json.encode(receipt))
 
 
@@ -52,22 +55,38 @@ def _entries_view(names: list[str], host_folder: str) -> str:
     parts = ["FROM stored.unsealed"]
     if names:
         parts.insert(0, sql_file("store/sealed", folder=literal(host_folder), names=", ".join(map(literal, names))))
-    return f"CREATE VIEW stored.entries AS {' UNION ALL '.join(parts)};"
+    return f"CREATE OR REPLACE VIEW stored.entries AS {' UNION ALL '.join(parts)};"
 
 
-def _build(folder: Path, unsealed: journal.Extract, script: str) -> None:
+def _build(folder: Path, unsealed: journal.Extract, entries_view: str) -> None:
     unfinished = folder / SCRATCH / SNAPSHOT
+    rows = segments.projection(unsealed)
+    unfinished.write_bytes(_template())
+    _alter(folder, unfinished, f"INSERT INTO stored.unsealed {rows}; {entries_view}")
+    install(unfinished, folder / SNAPSHOT)
+
+
+@cache
+def _template() -> bytes:
+    """Make an empty snapshot. Creating the views takes longer than all else in publishing, so it is done once."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        nothing = journal.Extract(folder / "empty.jsonl", first_position=1, last_position=0, size=0)
+        nothing.file.touch()
+        table = f"CREATE SCHEMA stored; CREATE TABLE stored.unsealed AS {segments.projection(nothing)};"
+        _alter(folder, folder / SNAPSHOT, table + _entries_view([], name) + views.definitions())
+        return (folder / SNAPSHOT).read_bytes()
+
+
+def _alter(folder: Path, file: Path, script: str) -> None:
     with segments.engine(folder) as duck:
         duck.execute(f"""
             SET VARIABLE checkrein_data = {literal(folder)};
             SET force_compression = 'uncompressed';  -- the file lives for a second
-            ATTACH {literal(unfinished)} AS snapshot (STORAGE_VERSION 'v1.0.0');
+            ATTACH {literal(file)} AS snapshot (STORAGE_VERSION 'v1.0.0');
             USE snapshot;
             BEGIN;
-            CREATE SCHEMA stored;
-            CREATE TABLE stored.unsealed AS {segments.projection(unsealed)};
             {script}
             COMMIT;
             CHECKPOINT;
         """)
-    install(unfinished, folder / SNAPSHOT)

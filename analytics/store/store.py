@@ -93,7 +93,7 @@ class Store:
     @contextmanager
     def _explained(self, *others: type[Exception]) -> Iterator[None]:
         """Report a full disk or a damaged or locked file as an error that names the folder."""
-        faults = (sqlite3.DatabaseError, *others)
+        faults: tuple[type[Exception], ...] = (sqlite3.DatabaseError, *others)
         try:
             yield
         except faults as error:

@@ -122,7 +122,8 @@ class Transaction:
 def _decode(line: bytes) -> Entry:
     try:
         # One line that DuckDB cannot split or read would stop all sealing, and msgspec lets both faults pass.
-        if "\n" in line.decode():
+        line.decode()
+        if b"\n" in line or b"\r" in line:
             raise ValueError("it holds a line break")
         _refuse_newer(line)
         return decode_entry(line)

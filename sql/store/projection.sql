@@ -4,8 +4,12 @@
 -- Any event may carry unknown fields, and these may reuse a name that another type defines. So json_transform, which
 -- gives NULL for a value of the wrong type, reads them, and a field counts only on the types that define it.
 WITH lines AS (
-    SELECT unnest(string_split(content, chr(10))) AS line
-    FROM read_text($lines_file)
+    -- The fastest reader that keeps a line's exact bytes. JSON never holds the delimiter.
+    FROM read_csv(
+        $lines_file, columns = {line: 'VARCHAR'}, delim = chr(1), quote = '', header = false, new_line = '\n',
+        auto_detect = false, hive_partitioning = false, parallel = false,
+        max_line_size = $buffer_bytes, buffer_size = $buffer_bytes
+    )
 ),
 
 parsed AS (
@@ -46,7 +50,6 @@ parsed AS (
             }
         }') AS entry
     FROM lines
-    WHERE line <> ''
 )
 
 SELECT

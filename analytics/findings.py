@@ -1,0 +1,38 @@
+"""The short summary after a replay: what a person should look at first among the runs just read."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+from analytics.reader import connect
+from analytics.sql_files import read_sql
+
+_ROWS: Final = 6
+_PARTS: Final = (
+    ("waste", "Runs that wasted effort", "waste"),
+    ("halts", "Halts for scope, risk or budget", "decisions"),
+    ("failures", "Failures that repeat", "failure-signatures"),
+    ("over_escalation", "Over-escalations", "over-escalation"),
+)
+
+
+class Part(NamedTuple):
+    title: str
+    report: str
+    """The report that has the rest."""
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+    total: int
+
+
+def findings(folder: Path, run_ids: Collection[str]) -> list[Part]:
+    """Give the top rows of each kind of finding that these runs have."""
+    parts = []
+    with connect(folder) as connection:
+        for name, title, report in _PARTS:
+            rows = connection.execute(read_sql(f"findings/{name}.sql"), {"run_ids": list(run_ids)}).fetchall()
+            if rows:
+                parts.append(
+                    Part(title, report, [column[0] for column in connection.description], rows[:_ROWS], len(rows))
+                )
+    return parts

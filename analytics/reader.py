@@ -1,0 +1,61 @@
+"""Reading a store: a DuckDB connection on its newest snapshot."""
+
+import logging
+import os
+import secrets
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from analytics.sql_files import literal
+from analytics.store import Store
+from analytics.store.folder import DATABASE, SNAPSHOT
+from analytics.store.snapshot import last_receipt
+from decisions.errors import CheckreinError
+
+_log = logging.getLogger(__name__)
+
+
+def connect(folder: Path) -> duckdb.DuckDBPyConnection:
+    """Open the views read-only, with all that has been committed. A missing store reads as an empty one."""
+    folder = folder.resolve()
+    if folder.is_file():
+        raise CheckreinError(f"{folder} is a file; give the folder that holds {SNAPSHOT}")
+    if _can_catch_up(folder):
+        with Store(folder) as store:
+            store.publish()
+    connection = _attach(folder) if (folder / SNAPSHOT).exists() else _attach_empty()
+    if not connection.execute("SELECT position FROM stored.entries WHERE kind <> 'policy' LIMIT 1").fetchall():
+        _log.warning("No runs are stored in %s yet. Add some with `checkrein replay PATH`.", folder)
+    return connection
+
+
+def _can_catch_up(folder: Path) -> bool:
+    receipt = last_receipt(folder)
+    # SQLite's locks may not reach across a container's mount, so the host leaves such a store to its writer.
+    in_container = receipt is not None and receipt.folder != receipt.host_folder == str(folder)
+    return not in_container and all(os.access(path, os.W_OK) for path in (folder, folder / DATABASE))
+
+
+def _attach(folder: Path) -> duckdb.DuckDBPyConnection:
+    # Opening the file directly would share the snapshot of any older connection in this process.
+    connection = duckdb.connect(config={"temp_directory": str(folder / f"spill-{secrets.token_hex(4)}")})
+    try:
+        connection.execute(f"""
+            SET TimeZone = 'UTC';
+            SET enable_progress_bar = false;
+            SET VARIABLE checkrein_data = {literal(folder)};
+            ATTACH {literal(folder / SNAPSHOT)} AS audit (READ_ONLY);
+            USE audit;
+        """)
+    except duckdb.Error as error:
+        connection.close()
+        raise CheckreinError(f"cannot open {folder / SNAPSHOT}; delete it and it is made again: {error}") from None
+    return connection
+
+
+def _attach_empty() -> duckdb.DuckDBPyConnection:
+    with TemporaryDirectory() as name, Store(Path(name)) as store:
+        store.publish()
+        return _attach(store.folder)  # the open file outlives its folder

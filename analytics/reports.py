@@ -1,0 +1,49 @@
+"""The reports: each is one view of the published database."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Final
+
+from decisions.errors import CheckreinError
+from decisions.names import nearest
+
+if TYPE_CHECKING:
+    import duckdb
+
+# Each report with the columns that say most at a glance, for where there is no room for all.
+HEADLINES: Final = {
+    "runs": ("run_id", "tool_calls", "cost_usd", "final_effort", "stop_reason", "outcome", "input_tokens", "model"),
+    "waste": ("run_id", "signal", "step", "action", "calls_after", "tokens_after", "cost_after", "what"),
+    "failure_signatures": ("signature", "example", "occurrences", "runs", "last_seen", "example_run_id"),
+    "over_escalation": ("run_id", "pattern", "detail", "step", "time"),
+    "decisions": ("run_id", "step", "action", "rule", "held", "signals", "effort_after", "time"),
+    "events": ("run_id", "step", "type", "tool", "ok", "time", "cause"),
+    "rejects": ("source", "position", "reason", "excerpt"),
+}
+
+
+def view_name(name: str) -> str:
+    """Give the view of a report, whose name may have `-` or `_` and any letter case."""
+    view = name.strip().lower().replace("-", "_")
+    if view not in HEADLINES:
+        names = [known.replace("_", "-") for known in HEADLINES]
+        raise CheckreinError(
+            f"unknown report {name!r}; did you mean {nearest(name, names)!r}? The reports are: {', '.join(names)}"
+        )
+    return view
+
+
+@contextmanager
+def open_report(name: str, folder: Path) -> Iterator["duckdb.DuckDBPyRelation"]:
+    """Give a report's rows, which are read only as they are fetched."""
+    import duckdb
+
+    from analytics.reader import connect
+
+    view = view_name(name)
+    try:
+        with connect(folder) as connection:
+            yield connection.sql(f"FROM {view}")
+    except duckdb.Error as error:
+        raise CheckreinError(f"cannot read the store in {folder}: {str(error).splitlines()[0]}") from error

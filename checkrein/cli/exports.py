@@ -1,0 +1,56 @@
+"""Rows as JSON or CSV, written as they are fetched."""
+
+import csv
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Final, TextIO
+
+import msgspec
+
+from checkrein.cli.terminal import printable
+
+if TYPE_CHECKING:
+    import duckdb
+
+_FETCH_ROWS: Final = 2048
+_FORMULA: Final = re.compile(r"\s*[=+\-@]")
+_CONTROLS_THAT_JSON_ALLOWS: Final = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def write_json(rows: "duckdb.DuckDBPyRelation", file: TextIO) -> None:
+    """Write one array with an object on each line."""
+    columns = rows.columns
+    file.write("[")
+    for index, row in enumerate(_fetch(rows)):
+        file.write(f"{',' if index else ''}\n{_json(dict(zip(columns, row, strict=True)))}")
+    file.write("\n]\n")
+
+
+def write_csv(rows: "duckdb.DuckDBPyRelation", file: TextIO) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(rows.columns)
+    writer.writerows(map(_csv_cell, row) for row in _fetch(rows))
+
+
+def _fetch(rows: "duckdb.DuckDBPyRelation") -> Iterator[list[Any]]:
+    holds_json = [str(column_type) == "JSON" for column_type in rows.types]
+    while batch := rows.fetchmany(_FETCH_ROWS):
+        for row in batch:
+            yield [msgspec.Raw(value) if raw else value for value, raw in zip(row, holds_json, strict=True)]
+
+
+def _json(value: object) -> str:
+    return _CONTROLS_THAT_JSON_ALLOWS.sub(lambda match: f"\\u{ord(match[0]):04x}", msgspec.json.encode(value).decode())
+
+
+def _csv_cell(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case str():
+            text = "\n".join(map(printable, value.split("\n")))
+            return f"'{text}" if _FORMULA.match(text) else text  # a spreadsheet would run it
+        case datetime():
+            return _json(value).strip('"')
+    return _json(value)

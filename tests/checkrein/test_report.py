@@ -1,0 +1,87 @@
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import checkrein
+from analytics.reports import HEADLINES
+from decisions.errors import CheckreinError
+from tests.support.entries import Life, decision, store_lives
+
+HOSTILE = "=cmd|[bold]\x1b[2J\x9b31m"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("store")
+    failure = {"ok": False, "signature": "s1", "cause": "KeyError: " + "long " * 80}
+    life = Life(HOSTILE).add("tool.finished", decision("nudge", signals=["a"]), derived=failure)
+    life.add("tool.finished", derived=failure, time="2026-03-01T10:00:00Z").calls(48)
+    store_lives(folder, life)
+    return folder
+
+
+def report(folder, *arguments):
+    command = [Path(sys.executable).with_name("checkrein"), "report", *arguments, "--data", folder]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"COLUMNS": "80"})
+
+
+def test_json_is_one_array_of_all_rows(folder):
+    text = report(folder, "Events", "--format", "JSON").stdout
+    rows = json.loads(text)
+    assert (len(rows), rows[1]["time"], rows[1]["body"]["run_id"]) == (50, "2026-03-01T10:00:00Z", HOSTILE)
+    assert text.replace("\n", "").isprintable()
+
+
+def test_csv_holds_no_formula_or_escape(folder):
+    [row] = csv.DictReader(io.StringIO(report(folder, "events", "--format", "csv", "--limit", "1").stdout))
+    assert (row["run_id"], row["ok"], row["time"]) == ("'=cmd|[bold]\\x1b[2J\\x9b31m", "false", "")
+    assert json.loads(row["body"])["run_id"] == HOSTILE
+
+
+def test_a_table_says_what_it_left_out_and_prints_no_escape(folder):
+    done = report(folder, "events")
+    assert "Showing 40 of 50 rows" in done.stderr
+    assert "=cmd|[bold]\\x1b[2J" in done.stdout
+    assert done.stdout.replace("\n", "").isprintable()
+
+
+def test_a_table_folds_long_text_to_fit(folder):
+    lines = report(folder, "failure-signatures").stdout.splitlines()
+    assert lines[0].split()[:4] == ["signature", "example", "occurrences", "runs"]
+    assert max(map(len, lines)) <= 80
+
+
+def test_a_mistyped_name_lists_the_reports(folder):
+    done = report(folder, "wsate")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "did you mean 'waste'" in done.stderr
+    assert "over-escalation" in done.stderr
+
+
+def test_a_missing_store_gives_an_empty_report_and_a_hint(tmp_path):
+    done = report(tmp_path / "missing", "runs", "--format", "json")
+    assert (done.returncode, json.loads(done.stdout)) == (0, [])
+    assert "checkrein replay" in done.stderr
+
+
+@pytest.mark.parametrize(("name", "rows"), [("failure-signatures", 1), ("DECISIONS", 1), ("events", 50), ("waste", 0)])
+def test_frames(folder, name, rows):
+    assert len(checkrein.report(name, str(folder))) == rows
+
+
+def test_every_headline_is_a_column(folder):
+    for name, columns in HEADLINES.items():
+        assert set(columns) <= set(checkrein.report(name, folder).columns)
+
+
+def test_a_lost_segment_is_a_clear_error(tmp_path):
+    store_lives(tmp_path, Life().calls(1), seal_bytes=1)
+    next(tmp_path.glob("segments/*")).unlink()
+    with pytest.raises(CheckreinError, match="cannot read the store"):
+        checkrein.report("runs", tmp_path)

@@ -1,0 +1,75 @@
+"""The views that show what was stored: events, decisions, rejects and failure_signatures."""
+
+from datetime import UTC, datetime
+
+import msgspec
+
+from analytics.reports import HEADLINES
+from analytics.sql_files import sql_files
+from decisions.decision import Decision, Report
+from decisions.entries import encode_entry, reject_entry
+from tests.support.entries import Life, query, store_lines, store_lives
+
+
+def day(number):
+    return datetime(2026, 3, number, tzinfo=UTC)
+
+
+def fail(life, signature, cause, time=None):
+    return life.add(
+        "tool.finished", tool="bash", time=time, derived={"ok": False, "signature": signature, "cause": cause}
+    )
+
+
+def test_every_view_is_a_report_with_a_grain_and_comments(tmp_path):
+    files = sql_files("views")
+    assert files.keys() == HEADLINES.keys()
+    assert all(text.startswith("-- Grain: one row for each") for text in files.values())
+    uncommented = """
+        SELECT view_name FROM duckdb_views() WHERE NOT internal AND schema_name = 'main' AND comment IS NULL
+        UNION ALL
+        SELECT column_name FROM duckdb_columns() WHERE NOT internal AND schema_name = 'main' AND comment IS NULL
+    """
+    assert query(tmp_path, uncommented) == []
+
+
+def test_events(tmp_path):
+    life = fail(Life().add("tool.requested", tool="bash", ok="unknown field"), "s1", "KeyError", day(2))
+    store_lines(tmp_path, [*life.lines, encode_entry(reject_entry("a", None, "bad", "", 0))])
+    assert query(tmp_path, "SELECT id, run_id, time, type, tool, ok, signature, body ->> 'ok' FROM events") == [
+        ("e1", "run", None, "tool.requested", "bash", None, None, "unknown field"),
+        ("e2", "run", day(2), "tool.finished", "bash", False, "s1", None),
+    ]
+
+
+def test_decisions_show_every_field(tmp_path):
+    made = Decision(
+        id="d", run_id="run", event_id="e2", time=day(1), step=1, kind="scope", action="ask_user", halts=True,
+        held=True, signals=("destructive",), steps=("backup",), route="main_agent", impact_level="permission",
+        effort_before="lite", effort_after="standard", rule="guarded", enforced=False, policy_version="p1",
+        rules_version=1, evidence=("e1",), agent_id="a", call_id="c", task_id="t", affected_task_ids=("u",),
+        report=Report(what="w", why="y", evidence="e", recommendation="r", alternatives=("x",)),
+        halt_id="h", episode=3, derived_signals=("destructive",), outranked=("other",),
+    ).model_dump()  # fmt: skip
+    store_lives(tmp_path, Life().calls(1).add("tool.requested", made, time=day(1), agent_id="a", task_id="t"))
+    [row] = query(tmp_path, f"SELECT {', '.join(made)} FROM decisions")
+    assert msgspec.json.encode(dict(zip(made, row, strict=True))) == msgspec.json.encode(made)
+
+
+def test_rejects(tmp_path):
+    reject = reject_entry("a.jsonl", "line 3", "not JSON", "{oops", day(4).timestamp())
+    store_lines(tmp_path, [*Life().calls(1).lines, encode_entry(reject)])
+    assert query(tmp_path, "FROM rejects") == [("a.jsonl", "line 3", "not JSON", "{oops", day(4))]
+
+
+def test_failure_signatures_are_those_seen_twice_with_the_most_widespread_first(tmp_path):
+    a, b = Life("a").calls(2), Life("b")
+    for _ in range(3):
+        fail(a, "local", "KeyError")
+    fail(a, "wide", "timed out after 3s", day(5))
+    fail(fail(b, "wide", "timed out after 9s", day(2)), "once", "ValueError")
+    store_lives(tmp_path, a, b)
+    assert query(tmp_path, "FROM failure_signatures") == [
+        ("wide", "timed out after 3s", 2, 2, day(2), day(5), "a"),
+        ("local", "KeyError", 3, 1, None, None, "a"),
+    ]

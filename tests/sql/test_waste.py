@@ -1,0 +1,48 @@
+from tests.support.entries import Life, decision, query, store_lives
+
+REPEATING, CONTEXT = "repeating_without_progress", "context_without_gain"
+COLUMNS = "run_id, signal, step, action, calls_after, tokens_after, cost_after"
+
+
+def wasteful(life, action, episode, signal=REPEATING, **fields):
+    return life.add("tool.finished", decision(action, kind="waste", episode=episode, signals=[signal], **fields))
+
+
+def reply(life, message_id, **fields):
+    return life.add("model.responded", message_id=message_id, input_tokens=100, output_tokens=10, **fields)
+
+
+def test_an_episode_runs_from_its_first_decision_to_its_last(tmp_path):
+    life = reply(Life().calls(2), "before", cost_usd=9)
+    wasteful(life, "nudge", 1, CONTEXT)
+    reply(reply(reply(life, "before", cost_usd=9), "after", cost_usd=0.5), "after", cost_usd=0.5)
+    wasteful(life, "ask_user", 1)
+    wasteful(life, "handoff", 1, held=True)
+    life.add("human.responded", decision("cancel", kind="waste"))
+    wasteful(life, "nudge", 2)
+    store_lives(tmp_path, life)
+    assert query(tmp_path, f"SELECT {COLUMNS} FROM waste") == [
+        ("run", CONTEXT, 3, "ask_user", 3, 110, 0.5),
+        ("run", REPEATING, 6, "nudge", 0, 0, 0.0),
+    ]
+
+
+def test_what_was_not_recorded_is_null(tmp_path):
+    unpriced = reply(wasteful(Life("unpriced"), "nudge", 1), "m")
+    store_lives(tmp_path, wasteful(Life("silent"), "nudge", 1).calls(4), unpriced)
+    assert query(tmp_path, "SELECT run_id, calls_after, tokens_after, cost_after FROM waste") == [
+        ("unpriced", 0, 110, None),
+        ("silent", 4, None, None),
+    ]
+
+
+def test_lives_have_their_own_episodes_and_other_kinds_have_none(tmp_path):
+    lives = [wasteful(Life(life=name), "nudge", 1) for name in ("first", "second")]
+    store_lives(tmp_path, *lives, Life("other").add("task.failed", decision("ask_user", signals=[REPEATING])))
+    assert query(tmp_path, "SELECT run_id FROM waste") == [("run",), ("run",)]
+
+
+def test_of_several_signals_the_winning_rule_names_the_episode(tmp_path):
+    made = decision("nudge", kind="waste", signals=["low_confidence", CONTEXT, REPEATING], rule=f"waste.{REPEATING}")
+    store_lives(tmp_path, Life().add("signals.observed", made))
+    assert query(tmp_path, "SELECT signal FROM waste") == [(REPEATING,)]
