@@ -18,4 +18,5 @@ def report(name: str, data: str | os.PathLike[str] | None = None) -> "pandas.Dat
     from analytics.store import data_dir
 
     with open_report(name, data_dir(data)) as rows:
-        return rows.df()
+        frame: pandas.DataFrame = rows.df()
+    return frame

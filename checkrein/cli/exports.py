@@ -13,7 +13,6 @@ from checkrein.cli.terminal import printable
 if TYPE_CHECKING:
     import duckdb
 
-_FETCH_ROWS: Final = 2048
 _FORMULA: Final = re.compile(r"\s*[=+\-@]")
 _CONTROLS_THAT_JSON_ALLOWS: Final = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -35,9 +34,8 @@ def write_csv(rows: "duckdb.DuckDBPyRelation", file: TextIO) -> None:
 
 def _fetch(rows: "duckdb.DuckDBPyRelation") -> Iterator[list[Any]]:
     holds_json = [str(column_type) == "JSON" for column_type in rows.types]
-    while batch := rows.fetchmany(_FETCH_ROWS):
-        for row in batch:
-            yield [msgspec.Raw(value) if raw else value for value, raw in zip(row, holds_json, strict=True)]
+    for row in rows.iter_rows():
+        yield [msgspec.Raw(value) if raw else value for value, raw in zip(row, holds_json, strict=True)]
 
 
 def _json(value: object) -> str:

@@ -3,7 +3,9 @@
 import multiprocessing
 import os
 import signal
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -49,7 +51,8 @@ def test_a_kill_loses_and_doubles_nothing(tmp_path, step, monkeypatch):
     monkeypatch.setattr(segments, "KEEP_REPLACED_SECONDS", 0)
     store_lines(tmp_path, LINES, seal_bytes=1)
     assert stored_lines(tmp_path) == LINES
-    assert len(list(tmp_path.glob("segments/*"))) == 2
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as database:
+        assert sorted(file.name for file in tmp_path.glob("segments/*")) == segments.listed(database)
 
 
 def write_while_publishing(folder, run_id):
