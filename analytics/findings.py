@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 from analytics.reader import connect
-from analytics.sql_files import read_sql
+from analytics.sql_files import sql_file
 
 _ROWS: Final = 6
 _PARTS: Final = (
@@ -30,7 +30,7 @@ def findings(folder: Path, run_ids: Collection[str]) -> list[Part]:
     parts = []
     with connect(folder) as connection:
         for name, title, report in _PARTS:
-            rows = connection.execute(read_sql(f"findings/{name}.sql"), {"run_ids": list(run_ids)}).fetchall()
+            rows = connection.execute(sql_file(f"findings/{name}", run_ids="$1"), [list(run_ids)]).fetchall()
             if rows:
                 parts.append(
                     Part(title, report, [column[0] for column in connection.description], rows[:_ROWS], len(rows))

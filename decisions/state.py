@@ -83,7 +83,7 @@ class FailedCheck(_Row):
     after_fix: bool = False
 
 
-class Subject(_Row, frozen=True):
+class Subject(_Row):
     """The call or change that a halt is about, and the flags that a yes would cover."""
 
     key: str

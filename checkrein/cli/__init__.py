@@ -5,14 +5,20 @@ import sys
 import typer
 
 from checkrein.cli.kafka import emit, sink, worker
+from checkrein.cli import policy
+from checkrein.cli.replay import replay
 from checkrein.cli.report import report
+from checkrein.cli.schema import schema
 from checkrein.cli.terminal import err, printable
 from decisions.errors import CheckreinError
 
 app = typer.Typer(
     help="A governor for AI agents.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
+app.command()(replay)
 app.command()(report)
+app.add_typer(policy.app, name="policy")
+app.command()(schema)
 app.command()(emit)
 app.command()(worker)
 app.command()(sink)

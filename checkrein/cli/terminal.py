@@ -13,3 +13,12 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udf
 def printable(text: object) -> str:
     """Put a text on one line, with control characters spelled out."""
     return _CONTROLS.sub(lambda match: " " if match[0] in "\n\t" else ascii(match[0])[1:-1], str(text))
+
+
+def escaped_json(line: str) -> str:
+    """Spell out the control characters that JSON lets stand in a string but a terminal would obey."""
+    return line if line.isascii() else _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

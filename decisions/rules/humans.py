@@ -1,6 +1,7 @@
 """What a person's answer or prompt does to a run."""
 
 from decisions.events import HumanResponded, UserPrompted
+from decisions.names import DecisionKind
 from decisions.rules import budget, halts
 from decisions.rules.signals import blocking_signals
 from decisions.rules.turn import Turn, Verdict
@@ -25,7 +26,7 @@ def on_answer(turn: Turn, event: HumanResponded) -> None:
         turn.verdicts.append(Verdict("human.nothing_open", "effort", "continue"))
         return
     # An answer is not won by a waste signal, even where its halt was.
-    kind = "scope" if halt.kind == "scope" else "effort"
+    kind: DecisionKind = "scope" if halt.kind == "scope" else "effort"
     verdict = Verdict("human.approved", kind, "continue", level=halt.level, evidence=(halt.event,), halt=halt)
     if event.approved:
         halts.cover(state, halt.subject)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Final
 
-from pathspec import GitIgnoreSpec
+from pathspec import GitIgnoreSpec, Pattern
 
 from decisions.state import RunState
 
@@ -95,7 +95,7 @@ def _hit(spec: GitIgnoreSpec, path: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _spec(patterns: tuple[str, ...], workspace: str | None) -> GitIgnoreSpec:
-    compiled = []
+    compiled: list[Pattern] = []
     for pattern in patterns:
         if pattern.startswith("./") or pattern == ".":
             pattern = pattern[1:] if len(pattern) > 2 else "**"

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := .cache/demo
+
+.PHONY: demo test lint broker broker-stop
+
+demo: .venv/.installed  ## Replay the example runs and print what was found
+	@rm -rf $(DEMO)
+	@$(BIN)/checkrein replay examples/runs --data $(DEMO)
+
+test: .venv/.dev-installed  ## Run the tests; those that need Kafka are skipped without Java and Maven
+	$(BIN)/pytest
+
+lint: .venv/.dev-installed  ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-cache
+
+broker:  ## Start one Apache Kafka node on 127.0.0.1:9092
+	$(PYTHON) scripts/broker.py start
+
+broker-stop:
+	$(PYTHON) scripts/broker.py stop
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Checkrein needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.dev-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/.installed

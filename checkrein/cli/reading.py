@@ -1,0 +1,85 @@
+"""Reading recorded runs for a command: which paths, how far it is, and what was refused."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Final
+
+import typer
+
+from checkrein.cli.terminal import counted, err, printable
+from decisions.errors import CheckreinError
+
+if TYPE_CHECKING:
+    from decisions.entries import RejectEntry
+    from decisions.policy import Policy
+    from streams.ingest import Ingested
+
+_REJECTS_SHOWN: Final = 10
+_EVENTS_PER_PLAIN_LINE: Final = 20_000
+
+Paths = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[PATH]...",
+        help="Files or folders, gzipped or not; - for standard input.",
+        show_default="your own Claude Code and Codex logs",
+    ),
+]
+
+
+class Reading:
+    """The events and rejects of some paths. Iterating shows progress and the first rejects on stderr."""
+
+    def __init__(self, paths: Sequence[Path] | None, policy: "Policy") -> None:
+        from streams.recorded import Tally
+
+        self.tally = Tally()
+        self._paths = paths or _own_logs()
+        self._policy = policy
+        if not any(str(path) == "-" or path.exists() for path in self._paths):
+            raise CheckreinError(f"no such file or folder: {', '.join(map(str, self._paths))}")
+
+    def __iter__(self) -> Iterator["Ingested | RejectEntry"]:
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+        from decisions.entries import RejectEntry
+        from streams.recorded import read_recorded
+
+        tally = self.tally
+        columns = (TextColumn("Reading"), BarColumn(), MofNCompleteColumn(), TextColumn("files, {task.description}"))
+        with Progress(*columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False) as bar:
+            task = bar.add_task("")
+            for item in read_recorded(self._paths, self._policy, tally):
+                if isinstance(item, RejectEntry):
+                    self._show(item)
+                elif tally.events % 200 == 1:
+                    events = counted(tally.events, "event")
+                    bar.update(task, total=tally.files_total, completed=tally.files_done, description=events)
+                elif not err.is_terminal and tally.events % _EVENTS_PER_PLAIN_LINE == 0:
+                    err.print(f"Reading: {tally.files_done:,} of {tally.files_total:,} files, {tally.events:,} events")
+                yield item
+
+    def summary(self) -> str:
+        tally = self.tally
+        text = f"Read {counted(tally.events, 'event')} from {counted(tally.files_total - tally.skipped, 'file')}"
+        return text + (f", and skipped {counted(tally.skipped, 'other file')}." if tally.skipped else ".")
+
+    def exit_if_rejected(self) -> None:
+        if self.tally.rejected:
+            err.print(f"Rejected {counted(self.tally.rejected, 'input')}; `checkrein report rejects` lists them.")
+            raise typer.Exit(1)
+
+    def _show(self, reject: "RejectEntry") -> None:
+        if self.tally.rejected <= _REJECTS_SHOWN:
+            place = f"{reject.source}, {reject.position}" if reject.position else reject.source
+            err.print(printable(f"Rejected {place}: {reject.reason}"))
+
+
+def _own_logs() -> list[Path]:
+    from streams.recorded import own_logs
+
+    folders = own_logs()
+    if not folders:
+        raise CheckreinError("found no Claude Code or Codex logs of yours; name the files or folders to read")
+    err.print(printable(f"Reading your own logs in {' and '.join(map(str, folders))}"))
+    return folders

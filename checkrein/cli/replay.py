@@ -1,0 +1,59 @@
+"""`checkrein replay`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from checkrein.cli.options import Data, PolicyFile
+from checkrein.cli.reading import Paths, Reading
+from checkrein.cli.terminal import counted, err, escaped_json, out, printable
+
+
+def replay(
+    paths: Paths = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print each new decision as a line of JSON.")] = False,
+    data: Data = None,
+    policy: PolicyFile = None,
+) -> None:
+    """Decide and store recorded runs, with no broker, and print what was found."""
+    from analytics.store import Store, data_dir
+    from decisions.entries import EventEntry
+    from streams import embedded
+    from streams.policy_file import load_policy
+
+    rules, folder = load_policy(policy), data_dir(data)
+    reading = Reading(paths, rules)
+    run_ids: set[str] = set()
+    new = 0
+    with Store(folder) as store:
+        for entry in embedded.replay(store, rules, reading):
+            if isinstance(entry, EventEntry):
+                new += 1
+                run_ids.add(entry.run_id)
+                if as_json and entry.decision:
+                    sys.stdout.write(escaped_json(bytes(entry.decision).decode()) + "\n")
+    known = reading.tally.events - new
+    summary = f"{reading.summary()} Stored {counted(new, 'new event')} of {counted(len(run_ids), 'run')}"
+    (err if as_json else out).print(summary + (f"; {known:,} had been stored before." if known else "."))
+    if not as_json:
+        _print_findings(folder, run_ids, data is not None)
+    reading.exit_if_rejected()
+
+
+def _print_findings(folder: Path, run_ids: set[str], folder_was_given: bool) -> None:
+    from analytics.findings import findings
+    from checkrein.cli.tables import print_table
+
+    option = f" --data {shlex.quote(str(folder))}" if folder_was_given else ""
+    found = findings(folder, run_ids) if run_ids else []
+    for part in found:
+        out.print(f"\n{part.title}: {part.total:,}", style="bold")
+        print_table(part.columns, part.rows)
+        if part.total > len(part.rows):
+            out.print(printable(f"All of them: checkrein report {part.report}{option}"), style="dim")
+    if run_ids and not found:
+        out.print("No waste, halt, repeated failure or over-escalation was found.")
+    out.print("\n" + printable(f"The data is in {folder / 'audit.duckdb'}. Next: checkrein report runs{option}"))

@@ -1,0 +1,55 @@
+"""Deciding and storing in one process, with no broker."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final
+
+from analytics.store import Store
+from decisions.entries import Entry, RejectEntry, encode_entry
+from decisions.ledger import policy_entry, record
+from decisions.policy import Policy
+from decisions.state import RunState, dump_state, load_state
+from streams.ingest import Ingested
+
+_BATCH_INPUTS: Final = 2000
+_BATCH_BYTES: Final = 2 * 2**20
+
+Input = Ingested | RejectEntry
+
+
+def decide_batch(store: Store, policy: Policy, inputs: Sequence[Input], received: float) -> list[Entry]:
+    """Decide these inputs and store them with their runs' states, all or nothing. Gives the entries that are new."""
+    run_ids = {item.event.run_id for item in inputs if isinstance(item, Ingested)}
+    lines = [encode_entry(policy_entry(policy))]
+    # States are read inside the transaction, so that another process writing this folder cannot be overtaken.
+    with store.transaction() as transaction:
+        stored = transaction.load_states(run_ids)
+        states = {run_id: load_state(stored[run_id]) if run_id in stored else RunState() for run_id in run_ids}
+        for item in inputs:
+            if isinstance(item, Ingested):
+                lines.append(record(states[item.event.run_id], item.event, item.body, policy, received).line)
+            else:
+                lines.append(encode_entry(item))
+        transaction.save_states({run_id: dump_state(state) for run_id, state in states.items()}, received)
+        return transaction.append(lines)
+
+
+def replay(store: Store, policy: Policy, inputs: Iterable[Input]) -> Iterator[Entry]:
+    """Decide and store recorded inputs, giving each new entry once it is durable. Publishes at the end."""
+    for batch in _batches(inputs):
+        yield from decide_batch(store, policy, batch, time.time())
+        store.seal_if_due()
+    store.publish()
+
+
+def _batches(inputs: Iterable[Input]) -> Iterator[list[Input]]:
+    batch: list[Input] = []
+    size = 0
+    for item in inputs:
+        batch.append(item)
+        size += len(item.body) if isinstance(item, Ingested) else 0
+        if len(batch) >= _BATCH_INPUTS or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
