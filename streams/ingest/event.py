@@ -22,6 +22,7 @@ from decisions.events import (
 from decisions.names import nearest
 from decisions.policy import Policy
 from decisions.signatures import name_failure
+from streams.ingest.body import encode_event
 from streams.ingest.limits import MAX_BODY_BYTES, MAX_PLAN_STEPS, MAX_TEXT_CHARS
 from streams.ingest.rejects import Rejected
 from streams.ingest.values import plain, squeezed, with_texts_cut
@@ -29,7 +30,7 @@ from streams.ingest.values import plain, squeezed, with_texts_cut
 _MODELS: Final[list[type[Event]]] = [Event, *EVENT_MODELS.values()]
 _KNOWN_FIELDS: Final = {model: frozenset(model.model_fields) for model in _MODELS}
 _OPTION_FIELDS: Final = frozenset(Option.model_fields)
-_NOTHING_DERIVED: Final = Derived()
+_NOT_YET_DERIVED: Final = Derived()  # spares validation from making one that is replaced at once
 
 
 class Ingested(NamedTuple):
@@ -55,9 +56,9 @@ def ingest(
     if arrival is not None:
         fields.setdefault("time", arrival)
 
-    event = _validate(model, fields, _NOTHING_DERIVED)
-    derived = _derive(event, policy)
-    event.derived = derived if place is None else derived.model_copy(update={"place": place})
+    event = _validate(model, fields, _NOT_YET_DERIVED)
+    event.derived = _derive(event, policy)
+    event.derived.place = place
     return _cut_to_size(event, fields)
 
 
@@ -116,4 +117,4 @@ def _cut_to_size(event: Event, fields: dict[str, Any]) -> Ingested:
 
 
 def _with_body(event: Event) -> Ingested:
-    return Ingested(event, event.__pydantic_serializer__.to_json(event, exclude_defaults=True))
+    return Ingested(event, encode_event(event))

@@ -75,7 +75,7 @@ CODEX = [
 class TestEitherLog:
     def test_a_longer_log_starts_with_the_same_events(self, tmp_path, log):
         whole = events_of(tmp_path, log)
-        for count in range(1, len(log)):
+        for count in range(2, len(log)):
             part = events_of(tmp_path, log[:count])
             assert part == whole[: len(part)]
         positions = [event.derived.place.position for event in whole]

@@ -133,5 +133,5 @@ def test_whatever_is_accepted_loads_again_as_the_same_event(raw):
         assert str(rejected).encode()
     else:
         assert load_event(body) == event
-        assert json.loads(body, parse_constant=pytest.fail)["type"] == raw["type"]
+        assert json.loads(body, parse_constant=pytest.fail) == json.loads(event.model_dump_json(exclude_defaults=True))
         assert ingest(raw, POLICY, fallback_id="f").body == body
