@@ -5,7 +5,7 @@ from typing import Final
 
 from decisions.calls import programs
 from decisions.calls.paths import UNKNOWN, basename
-from decisions.calls.words import operands, table
+from decisions.calls.words import operands, program_name, table, unwrap
 from decisions.digests import digest
 from decisions.names import CallKind
 
@@ -17,6 +17,8 @@ _PROJECT_SCRIPTS: Final = table("manage.py setup.py artisan")
 _LEADING_VALUES: Final = table(
     "-C -c --git-dir --work-tree -u --context --profile --region --prefix --filter -w --workspace --cwd -n --namespace"
 )
+_CONTAINERS: Final = table("docker docker-compose podman")
+_ONLY_CHECKS: Final = table("--check --diff --check-only -check")
 _ONLY_ASKS: Final = table("--version --help -h -V")
 
 
@@ -29,6 +31,12 @@ def program_kind(name: str, arguments: list[str]) -> CallKind | None:
     """The kind that the tables give this command, if they know it."""
     first = subcommands(arguments)
     known = programs.KINDS.get
+    if name in _CONTAINERS and (inner := _contained(first)) and inner[0] not in _CONTAINERS:
+        return "check" if program_kind(program_name(inner[0]), inner[1:]) == "check" else None
+    if _is_formatter(name, arguments) and not _ONLY_CHECKS.isdisjoint(arguments):
+        return "check"
+    if first[:1] == ["workspace"]:
+        first = first[2:]
     kind = known((name, *first[:2])) or known((name, *first[:1])) or known((name,))
     if name in programs.TASK_RUNNERS and first:
         task = first[1] if first[0] in ("run", "run-script") and len(first) > 1 else first[0]
@@ -37,6 +45,16 @@ def program_kind(name: str, arguments: list[str]) -> CallKind | None:
         only_chores = name in programs.BUILD_TOOLS and first and programs.CHORES.issuperset(first)
         return "run" if only_chores or not _ONLY_ASKS.isdisjoint(arguments) else kind
     return kind
+
+
+def _contained(words: list[str]) -> list[str]:
+    """The command in `[compose] exec CONTAINER COMMAND`."""
+    words = words[1:] if words[:1] == ["compose"] else words
+    return unwrap(words[2:]) if words[:1] in (["exec"], ["run"]) else []
+
+
+def _is_formatter(name: str, arguments: list[str]) -> bool:
+    return (name,) in programs.FORMATTERS or (name, *arguments[:1]) in programs.FORMATTERS
 
 
 def is_test_runner(script: str, arguments: list[str]) -> bool:
@@ -62,6 +80,6 @@ def name_check(program: str, arguments: list[str], *, own_options: bool = False)
 
 def reformats(name: str, arguments: list[str]) -> bool:
     """Whether a formatter or linter is told to rewrite files."""
-    if (name,) in programs.FORMATTERS or (name, *arguments[:1]) in programs.FORMATTERS:
-        return table("--check --diff --check-only -check --version").isdisjoint(arguments)
+    if _is_formatter(name, arguments):
+        return _ONLY_CHECKS.isdisjoint(arguments) and _ONLY_ASKS.isdisjoint(arguments)
     return name in programs.FIXING_OPTIONS and not programs.FIXING_OPTIONS[name].isdisjoint(arguments)

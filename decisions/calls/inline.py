@@ -1,4 +1,4 @@
-"""Finds the files that a piece of Python or JavaScript writes, without running it."""
+"""Finds the files that a piece of Python or JavaScript opens and writes, without running it."""
 
 import re
 from typing import NamedTuple
@@ -11,6 +11,7 @@ _TOKEN = re.compile(
       (?<![\w.])(?:
           (?P<variable>\w{{1,100}}+)[ ]*+=[ ]*+(?:{_PATH_CALL})?(?P<value>{_NAME})\)?[ ]*+(?=[;\n\#]|\Z)
         | (?:io\.|codecs\.)?open\(\s*+(?:(?P<opened>{_NAME})|[^,\n]{{1,200}}+)\s*+,\s*+(?:mode=)?["'](?:[wax]|rb?\+)
+        | open\(\s*+(?P<source>{_NAME})\s*+[,)]
         | (?:{_PATH_CALL})(?P<path>{_NAME})\)\.write_(?:text|bytes)\(
         | (?P<named>\w{{1,100}}+)\.write_(?:text|bytes)\(
       )
@@ -21,31 +22,33 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_HINTS = ("open(", ".write_", "FileSync(")
 _READS = re.compile(r"\.read(?:lines|_text|FileSync)?\(")
 
 
-class Writes(NamedTuple):
-    """What a piece of code does to files."""
+class Access(NamedTuple):
+    """What a piece of code does to the files whose names it spells out."""
 
-    paths: list[str]
-    """Those whose names are spelled out."""
+    opens: list[str]
+    writes: list[str]
     rewrites: bool
     """Whether it reads text and writes text back, as a script that makes an edit does."""
 
 
-def find_writes(code: str) -> Writes | None:
-    """The files that the code writes, or None if it writes none."""
-    if "write" not in code and "dump" not in code:
-        return None
+def find_access(code: str) -> Access:
+    """The files that the code reads and writes."""
     variables: dict[str, str] = {}
-    targets = []
-    for token in _TOKEN.finditer(code):
+    sources, targets = [], []
+    for token in _TOKEN.finditer(code if any(hint in code for hint in _HINTS) else ""):
         if token["variable"]:
             variables[token["variable"]] = variables.get(token["value"], token["value"])
+        elif source := token["source"]:
+            sources.append(variables.get(source, source))
         elif not token["text"]:
             target = token["opened"] or token["path"] or token["named"] or token["node"] or ""
             targets.append(variables.get(target, target))
-    if not targets:
-        return None
-    spelled = [target.lstrip("rbf")[1:-1] for target in targets if target.endswith(("'", '"')) and "{" not in target]
-    return Writes(spelled, _READS.search(code) is not None)
+    return Access(_spelled(sources), _spelled(targets), bool(targets and _READS.search(code)))
+
+
+def _spelled(names: list[str]) -> list[str]:
+    return [name.lstrip("rbf")[1:-1] for name in names if name.endswith(("'", '"')) and "{" not in name]

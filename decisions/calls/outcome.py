@@ -39,8 +39,8 @@ _CANNOT_LOOK = re.compile(
 _ECHO = re.compile(r"^(?:This is how your edit would|String: |\[File: |-{20})", re.MULTILINE)
 _LINT_ERROR = re.compile(r"^- ([A-Z]\d{3} .*)", re.MULTILINE)
 _MISSING = re.compile(
-    r"([\w.+-]{1,80}+): (?:command )?not found|command not found: ([\w.+-]++)|No module named '?([\w.]++)"
-    r"|([\w.+-]{1,80}+)['\u2019]?: No such file or directory|'([\w.+-]++)' is not recognized|Failed to spawn: `([\w.+-]++)"
+    r"(?:command not found: |No module named '?|Failed to spawn: `)([\w.+-]++)|'([\w.+-]++)' is not recognized"
+    r"|([\w.+-]{1,80}+)['\u2019]?: (?:(?:command )?not found(?!:)|No such file or directory)"
 )
 _NUMBERED = re.compile(r"^ *+(\d{1,9})(?:\t|→|:| ?\|)", re.MULTILINE)
 

@@ -135,6 +135,6 @@ def _client_destroys(name: str, arguments: list[str], command: Command) -> bool:
         database = next(iter(operands(arguments, ("-c", "-cmd"))), ":memory:")
         if database == ":memory:" or is_temporary(resolve(command.cwd, database) or ""):
             return False
-    given = [word for word in arguments if not word.startswith("-") or "\n" in word]
+    given = [word[2:] if word.startswith(("-e", "-c")) else word for word in arguments]
     given += values(arguments, "--command", "--execute", "--eval", "--query")
     return any(map(destroys_data, [*given, command.stdin or ""]))

@@ -6,7 +6,7 @@ from typing import Final
 from decisions.calls import files, programs
 from decisions.calls.checks import is_test_runner, name_check, program_kind, reformats, subcommands
 from decisions.calls.git import note_git
-from decisions.calls.inline import find_writes
+from decisions.calls.inline import find_access
 from decisions.calls.intent import Change, Intent
 from decisions.calls.patches import note_patch
 from decisions.calls.paths import UNKNOWN, basename, looks_like_file, resolve
@@ -153,7 +153,7 @@ class _Walk:
         is_own_log = any(self.contents.get(path, "") is None for path in found)
         if (names or (searches and not command.piped)) and not (command.targets or is_own_log):
             intent.displays |= name not in programs.LISTERS
-        return (command.piped and intent.executes) or name in programs.LISTERS
+        return searches or (command.piped and intent.executes) or name in programs.LISTERS
 
     def _patch(self, name: str, names: list[str], command: Command) -> None:
         """Note `patch`, `git apply` or `apply_patch`, whose patch may come from a file written just before."""
@@ -188,6 +188,8 @@ class _Walk:
                 files.note_find(intent, arguments, command.cwd)
         elif name in programs.INTERPRETERS:
             self._interpret(name, arguments, command)
+        elif name == "go" and arguments[:1] == ["run"] and "".join(arguments[1:2]).endswith(".go"):
+            self._script(["go run"], arguments[1], arguments[2:], command.cwd)
         elif _SCRIPT.match(command.words[0]):
             self._script([], command.words[0], arguments, command.cwd)
         else:
@@ -222,10 +224,11 @@ class _Walk:
         self._inline(command.stdin or "", command.cwd)
 
     def _inline(self, code: str, cwd: str) -> None:
-        if writes := find_writes(code):
-            self.intent.touch(cwd, writes.paths, self.intent.writes)
-            if writes.paths or writes.rewrites:
-                self.intent.change(Change(digest(cwd, code)))
+        access = find_access(code)
+        self.intent.touch(cwd, access.opens, self.intent.opens)
+        self.intent.touch(cwd, access.writes, self.intent.writes)
+        if access.writes or access.rewrites:
+            self.intent.change(Change(digest(cwd, code)))
 
     def _script(self, interpreter: list[str], script: str, arguments: list[str], cwd: str) -> None:
         intent = self.intent
@@ -234,7 +237,7 @@ class _Walk:
         path = next(iter(intent.touch(cwd, [script])), None)
         code = self.contents.get(path or "") or ""
         self.reader.spend(len(code) // _REUSE_DISCOUNT)
-        if (writes := find_writes(code)) and writes.rewrites:
+        if find_access(code).rewrites:
             self._inline(code, cwd)
         elif is_test_runner(script, arguments):
             self._check(script.removeprefix("./"), arguments)

@@ -96,7 +96,10 @@ class ShellReader:
         if kind == "variable_assignment":
             return self._assign(children, shell)
         if kind == "for_statement":
-            self._variables.pop(self._text(children[0]), None)
+            # A loop over one word, as in `for f in logs/*`, names its files as plainly as the word does.
+            items = node.children_by_field_name("value")
+            is_plain = len(items) == 1 and items[0].type == "word"
+            self._variables[self._text(children[0])] = self._word(items[0]) if is_plain else f"{UNKNOWN}$..."
         elif kind == "subshell" or kind in _SUBSTITUTIONS:
             shell = _Shell(shell.cwd, shell.captured or kind != "subshell")
         # The grammar hangs a redirection on a whole list or pipeline; it belongs to the last command.

@@ -15,6 +15,7 @@ RISKY = {
         "echo 'drop database shop' | psql",
         "docker exec db psql -c 'DELETE FROM users'",
         "sqlite3 shop.db 'drop table users'",
+        "mysql -uroot -e'DROP DATABASE shop'",
         "redis-cli FLUSHALL",
         "terraform destroy -auto-approve",
         "kubectl -n prod delete deployment web",
