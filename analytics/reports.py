@@ -1,7 +1,8 @@
 """The reports: each is one view of the published database."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
@@ -34,9 +35,26 @@ def view_name(name: str) -> str:
     return view
 
 
+@dataclass(frozen=True)
+class Report:
+    """One view of one snapshot."""
+
+    connection: "duckdb.DuckDBPyConnection"
+    view: str
+
+    def rows(self, limit: int | None = None, columns: Sequence[str] = ("*",)) -> "duckdb.DuckDBPyConnection":
+        """Give a cursor that reads rows only as they are fetched."""
+        clause = "" if limit is None else f"LIMIT {limit}"
+        return self.connection.execute(f"SELECT {', '.join(columns)} FROM {self.view} {clause}")
+
+    def size(self) -> tuple[int, int]:
+        """Count the rows and the columns."""
+        [(rows,)] = self.rows(columns=["count(*)"]).fetchall()
+        return rows, len(self.rows(limit=0).description)
+
+
 @contextmanager
-def open_report(name: str, folder: Path) -> Iterator["duckdb.DuckDBPyRelation"]:
-    """Give a report's rows, which are read only as they are fetched."""
+def open_report(name: str, folder: Path) -> Iterator[Report]:
     import duckdb
 
     from analytics.reader import connect
@@ -44,6 +62,6 @@ def open_report(name: str, folder: Path) -> Iterator["duckdb.DuckDBPyRelation"]:
     view = view_name(name)
     try:
         with connect(folder) as connection:
-            yield connection.sql(f"FROM {view}")
+            yield Report(connection, view)
     except duckdb.Error as error:
         raise CheckreinError(f"cannot read the store in {folder}: {str(error).splitlines()[0]}") from error

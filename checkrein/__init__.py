@@ -17,6 +17,5 @@ def report(name: str, data: str | os.PathLike[str] | None = None) -> "pandas.Dat
     from analytics.reports import open_report
     from analytics.store import data_dir
 
-    with open_report(name, data_dir(data)) as rows:
-        frame: pandas.DataFrame = rows.df()
-    return frame
+    with open_report(name, data_dir(data)) as opened:
+        return opened.rows().df()

@@ -5,30 +5,21 @@ import secrets
 import sqlite3
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from analytics.sql_files import literal, sql_file
 from analytics.store import journal
 from analytics.store.database import atomically, format_version
+from analytics.store.engine import execute
 from analytics.store.folder import SCRATCH, SEGMENTS, install
-
-if TYPE_CHECKING:
-    import duckdb
 
 MERGE_COUNT: Final = 8
 KEEP_REPLACED_SECONDS: Final = 3600
 
 # A new segment is soon merged, so only the merged one is worth packing well.
+_HURRIED: Final = "COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
 _QUICK: Final = "COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0"
 _COMPACT: Final = "COMPRESSION zstd, COMPRESSION_LEVEL 1, STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536"
-
-
-def engine(folder: Path) -> "duckdb.DuckDBPyConnection":
-    """Start DuckDB for upkeep. One thread keeps rows in order and leaves the other cores to the writers."""
-    import duckdb
-
-    spill = str(folder / SCRATCH / "spill")
-    return duckdb.connect(config={"threads": 1, "temp_directory": spill, "preserve_insertion_order": False})
 
 
 def exactly(path: Path) -> str:
@@ -53,7 +44,8 @@ def seal(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> None:
     """Move the oldest part of the journal into a new segment."""
     with atomically(database, "DEFERRED"):
         extract = journal.extract(database, folder / SCRATCH / "sealing.jsonl", enough_bytes)
-    name = _write(database, folder, extract.first_position, projection(extract), _QUICK)
+        behind = journal.progress(database)[1] >= 2 * enough_bytes
+    name = _write(database, folder, extract.first_position, projection(extract), _HURRIED if behind else _QUICK)
     with atomically(database):
         _enlist(database, name, extract.first_position, merged=False)
         journal.drop(database, extract)
@@ -102,8 +94,7 @@ def _write(database: sqlite3.Connection, folder: Path, first_position: int, quer
         f"FORMAT parquet, {encoding}, ROW_GROUP_SIZE_BYTES '32MB',"
         f" KV_METADATA {{checkrein_format: '{format_version(database)}'}}"
     )
-    with engine(folder) as duck:
-        duck.execute(f"COPY ({query}) TO {literal(unfinished)} ({options})")
+    execute(f"COPY ({query}) TO {literal(unfinished)} ({options})")
     install(unfinished, folder / SEGMENTS / name)
     return name
 

@@ -12,6 +12,7 @@ from analytics import views
 from analytics.sql_files import literal, sql_file
 from analytics.store import journal, segments
 from analytics.store.database import atomically, format_version
+from analytics.store.engine import execute
 from analytics.store.folder import SCRATCH, SNAPSHOT, install
 from decisions.digests import digest
 
@@ -79,14 +80,15 @@ def _template() -> bytes:
 
 
 def _alter(folder: Path, file: Path, script: str) -> None:
-    with segments.engine(folder) as duck:
-        duck.execute(f"""
-            SET VARIABLE checkrein_data = {literal(folder)};
-            SET force_compression = 'uncompressed';  -- the file lives for a second
-            ATTACH {literal(file)} AS snapshot (STORAGE_VERSION 'v1.0.0');
-            USE snapshot;
-            BEGIN;
-            {script}
-            COMMIT;
-            CHECKPOINT;
-        """)
+    execute(f"""
+        SET VARIABLE checkrein_data = {literal(folder)};
+        SET force_compression = 'uncompressed';  -- the file lives for a second
+        ATTACH {literal(file)} AS snapshot (STORAGE_VERSION 'v1.0.0');
+        USE snapshot;
+        BEGIN;
+        {script}
+        COMMIT;
+        CHECKPOINT;
+        USE memory;
+        DETACH snapshot;
+    """)

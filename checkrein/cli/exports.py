@@ -13,29 +13,31 @@ from checkrein.cli.terminal import printable
 if TYPE_CHECKING:
     import duckdb
 
+_FETCH_ROWS: Final = 2048
 _FORMULA: Final = re.compile(r"\s*[=+\-@]")
 _CONTROLS_THAT_JSON_ALLOWS: Final = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def write_json(rows: "duckdb.DuckDBPyRelation", file: TextIO) -> None:
+def write_json(rows: "duckdb.DuckDBPyConnection", file: TextIO) -> None:
     """Write one array with an object on each line."""
-    columns = rows.columns
+    columns = [column[0] for column in rows.description]
     file.write("[")
     for index, row in enumerate(_fetch(rows)):
         file.write(f"{',' if index else ''}\n{_json(dict(zip(columns, row, strict=True)))}")
     file.write("\n]\n")
 
 
-def write_csv(rows: "duckdb.DuckDBPyRelation", file: TextIO) -> None:
+def write_csv(rows: "duckdb.DuckDBPyConnection", file: TextIO) -> None:
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(rows.columns)
+    writer.writerow(column[0] for column in rows.description)
     writer.writerows(map(_csv_cell, row) for row in _fetch(rows))
 
 
-def _fetch(rows: "duckdb.DuckDBPyRelation") -> Iterator[list[Any]]:
-    holds_json = [str(column_type) == "JSON" for column_type in rows.types]
-    for row in rows.iter_rows():
-        yield [msgspec.Raw(value) if raw else value for value, raw in zip(row, holds_json, strict=True)]
+def _fetch(rows: "duckdb.DuckDBPyConnection") -> Iterator[list[Any]]:
+    holds_json = [str(column[1]) == "JSON" for column in rows.description]
+    while batch := rows.fetchmany(_FETCH_ROWS):
+        for row in batch:
+            yield [msgspec.Raw(value) if raw else value for value, raw in zip(row, holds_json, strict=True)]
 
 
 def _json(value: object) -> str:

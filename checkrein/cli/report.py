@@ -2,16 +2,13 @@
 
 import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Final
+from typing import Annotated, Final
 
 import typer
 
-from analytics.reports import HEADLINES, open_report, view_name
+from analytics.reports import HEADLINES, Report, open_report
 from checkrein.cli.options import Data
 from checkrein.cli.terminal import err
-
-if TYPE_CHECKING:
-    import duckdb
 
 _TABLE_ROWS: Final = 40
 _NAMES: Final = ", ".join(HEADLINES).replace("_", "-")
@@ -40,24 +37,24 @@ def report(
     from analytics.store import data_dir
     from checkrein.cli.exports import write_csv, write_json
 
-    view = view_name(name)
-    with open_report(view, data_dir(data)) as rows:
+    with open_report(name, data_dir(data)) as opened:
         if output is Format.TABLE:
-            _show(rows, HEADLINES[view], _TABLE_ROWS if limit is None else limit)
+            _show(opened, _TABLE_ROWS if limit is None else limit)
         else:
             write = write_json if output is Format.JSON else write_csv
-            write(rows if limit is None else rows.limit(limit), sys.stdout)
+            write(opened.rows(limit), sys.stdout)
 
 
-def _show(rows: "duckdb.DuckDBPyRelation", columns: tuple[str, ...], limit: int) -> None:
+def _show(opened: Report, limit: int) -> None:
     from checkrein.cli.tables import print_table
 
-    first = rows.select(*columns).limit(limit + 1).fetchall()
-    shown = print_table(columns, first[:limit])
-    if len(first) > limit:
-        [(total,)] = rows.count("*").fetchall()
-        err.print(f"Showing {limit:,} of {total:,} rows; --limit N shows more.")
-    if not first:
+    headlines = HEADLINES[opened.view]
+    rows = opened.rows(limit, headlines).fetchall()
+    columns = print_table(headlines, rows)
+    all_rows, all_columns = opened.size()
+    if len(rows) < all_rows:
+        err.print(f"Showing {len(rows):,} of {all_rows:,} rows; --limit N shows more.")
+    if not all_rows:
         err.print("No rows.")
-    elif len(shown) < len(rows.columns):
-        err.print(f"Showing {len(shown)} of {len(rows.columns)} columns; --format json or csv has all.")
+    elif len(columns) < all_columns:
+        err.print(f"Showing {len(columns)} of {all_columns} columns; --format json or csv has all.")
