@@ -36,8 +36,8 @@ def append(database: sqlite3.Connection, lines: Sequence[bytes]) -> None:
     database.execute("UPDATE progress SET position = ?, unsealed_bytes = ?", (position + len(lines), unsealed_bytes))
 
 
-def extract(database: sqlite3.Connection, file: Path, enough_bytes: float = float("inf")) -> Extract:
-    """Copy the oldest lines to a file. Call it inside a transaction."""
+def extract(database: sqlite3.Connection, file: Path, enough_bytes: int) -> Extract:
+    """Copy the oldest rows to a file until it has enough bytes. Call it inside a transaction."""
     last_position, _ = progress(database)
     (first_position,) = database.execute("SELECT min(first_position) FROM journal").fetchone()
     size = 0

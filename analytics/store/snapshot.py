@@ -37,8 +37,11 @@ def last_receipt(folder: Path) -> Receipt | None:
     return receipt if (folder / SNAPSHOT).exists() else None
 
 
-def publish(database: sqlite3.Connection, folder: Path) -> None:
-    """Replace the snapshot, unless it is up to date. The caller holds the folder's lock."""
+def publish(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> None:
+    """Replace the snapshot, unless it is up to date. The caller holds the folder's lock.
+
+    What a fast writer has added beyond `enough_bytes` since the last sealing waits for the next snapshot.
+    """
     host_folder = os.environ.get("CHECKREIN_HOST_DATA") or str(folder)
     with atomically(database, "DEFERRED"):
         entries_view = _entries_view(segments.listed(database), host_folder)
@@ -47,8 +50,9 @@ def publish(database: sqlite3.Connection, folder: Path) -> None:
         receipt = Receipt(format_version(database), position, definition, str(folder), host_folder)
         if receipt == last_receipt(folder):
             return
-        unsealed = journal.extract(database, folder / SCRATCH / "unsealed.jsonl")
+        unsealed = journal.extract(database, folder / SCRATCH / "unsealed.jsonl", enough_bytes)
     _build(folder, unsealed, entries_view)
+    receipt = msgspec.structs.replace(receipt, position=unsealed.last_position)
     (folder / _RECEIPT).write_bytes(msgspec.json.encode(receipt))
 
 

@@ -61,10 +61,10 @@ class Store:
                 self._seal(database)
 
     def publish(self) -> None:
-        """Make all that is committed visible in `audit.duckdb`. Transactions go on meanwhile."""
+        """Make all that was committed before this call visible in `audit.duckdb`. Transactions go on meanwhile."""
         with self._upkeep() as database:
             self._seal(database)
-            snapshot.publish(database, self.folder)
+            snapshot.publish(database, self.folder, self._seal_bytes)
             segments.retire_replaced(database, self.folder)
 
     def _seal(self, database: sqlite3.Connection) -> None:

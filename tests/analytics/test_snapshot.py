@@ -127,3 +127,12 @@ def test_odd_events_are_kept_exactly_and_count_for_nothing(tmp_path, seal_bytes)
     )
     assert (amounts, first.year, last.year) == ([None, None, None], 1, 9999)
     assert query(tmp_path, "FROM over_escalation") == []
+
+
+def test_a_snapshot_stays_small_when_a_writer_outruns_sealing(tmp_path, monkeypatch):
+    lines = Life().calls(600).lines
+    with monkeypatch.context() as outrun:
+        outrun.setattr(segments, "seal", lambda *_: None)
+        store_lines(tmp_path, lines, seal_bytes=50_000)
+    assert count_directly(tmp_path) == 256
+    assert stored_lines(tmp_path) == lines
