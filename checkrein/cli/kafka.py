@@ -1,6 +1,7 @@
 """`checkrein emit`, `worker` and `sink`."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from checkrein.cli.options import Data, PolicyFile
-from checkrein.cli.terminal import err, out
+from checkrein.cli.reading import Reading
+from checkrein.cli.terminal import counted, err, out, printable
+from decisions.errors import CheckreinError
 
 if TYPE_CHECKING:
     from streams.kafka.cluster import Cluster
@@ -40,15 +43,13 @@ def emit(
     """Send recorded runs or events to Kafka."""
     from streams.kafka.emitter import Emitter
     from streams.policy_file import load_policy
-    from streams.recorded import Tally, read_recorded
 
-    rules, tally = load_policy(policy), Tally()
+    reading = Reading(paths, load_policy(policy))
     with _connected(broker, prefix) as cluster, Emitter(cluster) as emitter:
-        for item in read_recorded(paths, rules, tally):
+        for item in reading:
             emitter.send(item)
-    out.print(f"Sent {tally.events:,} events to {cluster.connection.telemetry}.")
-    if tally.rejected:
-        raise typer.Exit(1)
+    out.print(f"{reading.summary()} All are in {cluster.connection.telemetry}.")
+    reading.exit_if_rejected()
 
 
 def worker(
@@ -63,11 +64,11 @@ def worker(
     from streams.policy_file import load_policy
 
     rules, service = load_policy(policy), Service(err.print, until_idle, heartbeat)
-    with service.stopped_by_signals(), _connected(broker, prefix) as cluster:
+    with _exit_at_once_on_error(), service.stopped_by_signals(), _connected(broker, prefix) as cluster:
         from streams.kafka.worker import run_worker
 
         totals = run_worker(cluster, rules, service)
-    out.print(f"Decided {totals.events:,} events; {totals.rejects:,} rejected.")
+    out.print(f"Decided {counted(totals.events, 'event')}; {totals.rejects:,} rejected.")
     if until_idle and totals.rejects:
         raise typer.Exit(1)
 
@@ -91,6 +92,19 @@ def sink(
             err.print(f"Waiting for `checkrein worker` to decide {lag:,} more records.")
         entries = Sink(cluster, store, service).run()
     out.print(f"Stored {entries:,} new audit entries.")
+
+
+@contextmanager
+def _exit_at_once_on_error() -> Iterator[None]:
+    """Faust's consumer thread would keep a failed worker alive, in its group and holding its partitions."""
+    try:
+        yield
+    except (CheckreinError, OSError) as error:
+        err.print(f"checkrein: {printable(error)}")
+        os._exit(2)
+    except Exception:
+        err.print_exception()
+        os._exit(2)
 
 
 @contextmanager

@@ -33,6 +33,7 @@ class Emitter:
         self._waiting: Queue[_Waiting | None] = Queue(MOST_WAITING)
         self._producer = KafkaProducer(
             **cluster.connection.for_kafka_python(),
+            max_in_flight_requests_per_connection=1,  # a retry must not change the order of a run's events
             max_request_size=MAX_RECORD_BYTES,
             delivery_timeout_ms=OUTAGE_SECONDS * 1000,
             allow_auto_create_topics=False,

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import Final
 
 from kafka import KafkaConsumer, TopicPartition
@@ -38,15 +40,18 @@ class Sink:
     def run(self) -> int:
         """Store entries until told to stop, and give the number of new ones."""
         entries = 0
-        try:
+        with closing(self._consumer), ThreadPoolExecutor(1, "publisher") as publisher:
             self._seek()
             self._store.publish()  # what a killed sink had committed but not published
+            publishing = publisher.submit(self._store.publish)
             while not self._service.stopping.is_set():
                 if records := self._gather():
                     entries += self._commit(records)
+                if publishing.done():
+                    publishing.result()
+                    publishing = publisher.submit(self._store.publish)
                 self._service.check(self._is_idle)
-        finally:
-            self._consumer.close()
+        self._store.publish()
         return entries
 
     def _key(self, partition: int) -> str:
@@ -83,7 +88,7 @@ class Sink:
             except MalformedEntryError:  # someone else wrote to the topic
                 new = [entry for record in records for entry in _append_with_care(transaction, record)]
             transaction.set_offsets({self._key(partition): offset for partition, offset in self._next.items()})
-        self._store.publish()
+        self._store.seal_if_due()  # holds reading back when upkeep is behind
         return len(new)
 
     def _is_idle(self) -> bool:
