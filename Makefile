@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := .cache/demo
 
-.PHONY: demo test lint broker broker-stop
+.PHONY: demo test lint docs broker broker-stop
 
 demo: .venv/.installed  ## Replay the example runs and print what was found
 	@rm -rf $(DEMO)
@@ -16,6 +16,9 @@ lint: .venv/.dev-installed  ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports --no-cache
+
+docs: .venv/.installed  ## Write the reference pages that are drawn from the code
+	$(BIN)/python scripts/reference.py
 
 broker:  ## Start one Apache Kafka node on 127.0.0.1:9092
 	$(PYTHON) scripts/broker.py start

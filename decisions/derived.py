@@ -66,6 +66,8 @@ class Derived(_Part):
     """Names a failure so that it is equal across runs, machines and times."""
     cause: str | None = None
     """The line that the signature was made from."""
+    refusal: str | None = None
+    """Digest of the file and of the reason that an editor gave for refusing an edit to it."""
     failing: int | None = None
     """How many tests or errors a failed check counts."""
     result: str | None = None

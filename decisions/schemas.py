@@ -8,6 +8,7 @@ from pydantic import Field, TypeAdapter
 from decisions.decision import Decision
 from decisions.events import BlockerReport, Event, KnownEvent
 from decisions.policy import Policy
+from decisions.policy.presets import PRESETS
 
 Schema = dict[str, Any]
 
@@ -30,6 +31,7 @@ def _policy() -> Schema:
     schema = Policy.model_json_schema()
     for table in schema["$defs"].values():
         table.pop("required", None)  # a file holds only what differs
+    schema["properties"]["preset"] = {"enum": list(PRESETS), "description": "The numbers to start from."}
     return schema
 
 

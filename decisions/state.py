@@ -34,20 +34,22 @@ class Seen(_Row):
 class Streak(_Row):
     """One failure signature that an agent keeps meeting."""
 
-    call: int
-    check: int
     first: str
-    edits: int
-    gains: int
-    failing: int | None
-    repeats: int = 1
-    attempts: int = 1
+    call: int = 0
+    check: int = 0
+    failing: int | None = None
+    edits: int = 0  # the agent's counts when it was last met
+    gains: int = 0
+    repeats: int = 1  # since the last edit
+    attempts: int = 1  # with an edit between each two
+    stuck_until: int = 0  # the count of gains up to which it keeps its episode open
 
 
 class Episode(_Row):
     number: int
     warned: bool = False
     halted: bool = False
+    replies: int = 0  # the run's count at the warning
 
 
 class Progress(_Row):
@@ -67,6 +69,7 @@ class Progress(_Row):
     plan: list[int] = []
     plans: int = 0
     plan_flagged: bool = False
+    reworked: list[int] = []  # the last two files that it read and then changed
 
 
 class Active(_Row):
@@ -145,6 +148,7 @@ class RunState(Struct, omit_defaults=True, gc=False):
     raised_from: Effort | None = None  # the effort before a failing check raised it
     step: int = 0
     edits: int = 0
+    replies: int = 0
     clock: float | None = None
     ended: bool = False
     answered: bool = False

@@ -5,12 +5,15 @@ from pathlib import Path
 
 from decisions.errors import CheckreinError
 from decisions.policy import Policy, parse_policy
+from decisions.policy.presets import PRESETS
 
 
 def load_policy(path: Path | None) -> Policy:
-    """Give the default policy with this file's changes, if there is a file."""
+    """Give the default policy with this file's changes. A preset's name stands for a file that names only it."""
     if path is None:
         return Policy()
+    if str(path).lower() in PRESETS and not path.is_file():
+        return parse_policy({"preset": str(path)})
     try:
         return parse_policy(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:

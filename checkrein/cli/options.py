@@ -17,6 +17,6 @@ PolicyFile = Annotated[
         "--policy",
         envvar="CHECKREIN_POLICY",
         metavar="FILE",
-        help="A TOML file with what differs from the default policy.",
+        help="A TOML file with what differs from the default policy, or a preset: cautious, strict.",
     ),
 ]

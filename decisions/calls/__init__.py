@@ -116,6 +116,7 @@ def _failure_facts(intent: Intent, text: str, exit_code: int | None) -> _Facts:
     return {
         "signature": failure.signature,
         "cause": failure.cause,
+        "refusal": outcome.refusal_digest(intent, text, failure.signature),
         "masked_failure": exit_code == 0,
         "cannot_start": outcome.runner_is_missing(intent, text, exit_code),
         "failing": count_failing(text) if intent.check else None,

@@ -7,6 +7,7 @@ from decisions.calls.arguments import as_text, first
 from decisions.calls.intent import Intent
 from decisions.calls.programs import KINDS
 from decisions.calls.words import program_name
+from decisions.digests import digest
 from decisions.signatures import shows_failure
 
 _EDGE: Final = 2000
@@ -133,6 +134,13 @@ def error_lines(intent: Intent, text: str) -> str:
     echo = _ECHO.search(text)
     own = text[: echo.start()] if echo and echo.start() else text
     return "\n".join(_LINT_ERROR.findall(own)) or own
+
+
+def refusal_digest(intent: Intent, text: str, signature: str) -> str | None:
+    """Name an editor's refusal by file and reason. Not getting past its linter is one reason, whatever is listed."""
+    if intent.kind != "edit" or intent.programs or not intent.writes:
+        return None
+    return digest("lint" if _LINT_ERROR.search(text, 0, _EDGE) else signature, *intent.writes)
 
 
 def runner_is_missing(intent: Intent, text: str, exit_code: int | None) -> bool:

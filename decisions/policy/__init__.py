@@ -11,6 +11,7 @@ from decisions.names import any_case
 from decisions.policy.base import Section
 from decisions.policy.calls import CallsPolicy
 from decisions.policy.effort import EffortPolicy
+from decisions.policy.presets import PRESETS
 from decisions.policy.scope import ScopePolicy
 from decisions.policy.waste import WastePolicy
 
@@ -36,7 +37,7 @@ class Policy(Rules):
     """The version of the file's format."""
     calls: CallsPolicy = CallsPolicy()
     projects: dict[str, dict[str, Any]] = {}
-    """For each project's name, what differs for its runs: `mode`, `effort`, `waste` or `scope`."""
+    """For each project's name, what differs for its runs: `preset`, `mode`, `effort`, `waste` or `scope`."""
 
     @cached_property
     def canonical(self) -> bytes:
@@ -50,7 +51,10 @@ class Policy(Rules):
     @cached_property
     def by_project(self) -> dict[str, Rules]:
         shared = self.model_dump(include=set(Rules.model_fields))
-        return {name: _project_rules(name, _merged(shared, changes)) for name, changes in self.projects.items()}
+        return {
+            name: _project_rules(name, _merged(shared, _with_preset(changes)))
+            for name, changes in self.projects.items()
+        }
 
 
 def version_of(canonical: bytes) -> str:
@@ -60,11 +64,19 @@ def version_of(canonical: bytes) -> str:
 def parse_policy(changes: dict[str, Any]) -> Policy:
     """Lay a file's tables over the defaults. Raises `CheckreinError`, naming the key of a mistake."""
     try:
-        policy = Policy.model_validate(_merged(Policy().model_dump(), changes))
+        policy = Policy.model_validate(_merged(Policy().model_dump(), _with_preset(changes)))
     except ValidationError as error:
         raise CheckreinError(in_words(error)) from error
     _ = policy.by_project  # a mistake in an override must show now, not at that project's first event
     return policy
+
+
+def _with_preset(changes: dict[str, Any]) -> dict[str, Any]:
+    own = dict(changes)
+    name = str(own.pop("preset", "default")).lower()
+    if name not in PRESETS:
+        raise CheckreinError(f"preset: unknown preset {name!r}; the presets are {', '.join(PRESETS)}")
+    return _merged(PRESETS[name], own)
 
 
 def _project_rules(name: str, values: dict[str, Any]) -> Rules:

@@ -24,20 +24,29 @@ class ResultPatience(Patience):
     nudge: int = Field(ge=3)
 
 
+class FailurePatience(Patience):
+    forgive_after: int = Field(ge=1)
+    """Calls that bring something new, after which the count starts again."""
+
+
 class WastePolicy(Section):
-    same_failure: Patience = Patience(nudge=3, halt=5)
+    same_failure: FailurePatience = FailurePatience(nudge=3, halt=5, forgive_after=6)
     """Times one failure is met with no change made in between."""
-    same_check_failure: Patience = Patience(nudge=4, halt=7)
-    """Times a check fails in one way although edits were made in between."""
+    refused_edit: FailurePatience = FailurePatience(nudge=2, halt=3, forgive_after=6)
+    """Times an editor refuses edits to one file for one reason, in a run that has changed no other file it read."""
+    same_check_failure: FailurePatience = FailurePatience(nudge=2, halt=3, forgive_after=20)
+    """Times a check fails in one way although edits were made in between.
+
+    The first failed fix raises the effort instead, which puts both off by one."""
+    halt_on_caught_errors: bool = False
+    """Whether that also halts a script that exits with 0 and only prints the error. It is nudged either way."""
     same_result: ResultPatience = ResultPatience(nudge=3, halt=5)
     """Times a call gives one result, or one edit is made, while nothing new happens."""
-    forgive_after: int = Field(default=6, ge=1)
-    """Calls that bring something new, after which a failure's count starts again."""
     stale_reads: int = Field(default=5, ge=2)
     """Reads and searches in a row that show only what the run has seen."""
     polling_seconds: float = Field(default=60, gt=0)
     """A successful call repeated at least this far apart is waiting on a job."""
-    sleep_seconds: float = Field(default=10, gt=0)
+    sleep_seconds: float = Field(default=5, gt=0)
     """So is one repeated after sleeping at least this long."""
     plan_steps: int = Field(default=8, ge=1)
     """Steps that make a plan too long for a local change."""

@@ -25,8 +25,9 @@ def renew(state: RunState) -> None:
 def on_usage(turn: Turn, event: ModelResponded) -> None:
     state = turn.state
     taken, given, cost = event.input_tokens or 0, event.output_tokens or 0, event.cost_usd or 0.0
-    if event.message_id:
-        key = short_key(event.message_id)
+    key = short_key(event.message_id) if event.message_id else None
+    state.replies += key not in state.messages
+    if key is not None:
         before = state.messages.get(key, (0, 0, 0.0))
         largest = (max(taken, before[0]), max(given, before[1]), max(cost, before[2]))
         remember(state.messages, key, largest, _MESSAGES)

@@ -8,6 +8,7 @@ from decisions.rules.turn import Finding, Turn
 from decisions.state import Episode, Progress, remember
 
 _AGENTS: Final = 8
+_LARGEST_BATCH: Final = 10
 
 
 def progress_of(turn: Turn) -> Progress:
@@ -27,15 +28,24 @@ def warn(turn: Turn, progress: Progress, finding: Finding) -> None:
         observe(turn, finding)
 
 
-def halt(turn: Turn, progress: Progress, finding: Finding) -> None:
-    if not (progress.episode and progress.episode.halted):
+def press(turn: Turn, progress: Progress, finding: Finding, past_halt: int) -> None:
+    """Warn of a loop, or halt it if it has reached its count for a halt and the agent has had its warning."""
+    episode = progress.episode
+    if not (episode and episode.warned):
+        finding.warning = True
         observe(turn, finding)
+    elif past_halt >= 0 and not episode.halted:
+        # Calls that the model made in one reply cannot show that it ignored a nudge given between them.
+        unheard = 1 < turn.state.replies == episode.replies
+        if not unheard or past_halt >= _LARGEST_BATCH:
+            observe(turn, finding)
 
 
 def note_decision(turn: Turn, action: Action) -> int:
     """Count a waste decision that won, and give its episode's number. One that lost stays owed."""
     progress = progress_of(turn)
     episode = progress.episode = progress.episode or Episode(turn.state.seq)
-    episode.warned |= action in ("nudge", "deescalate")
+    if action in ("nudge", "deescalate"):
+        episode.warned, episode.replies = True, turn.state.replies
     episode.halted |= action in HALTS
     return episode.number

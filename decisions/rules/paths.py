@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Final
 
-from pathspec import GitIgnoreSpec, Pattern
+from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+from decisions.digests import short_key
 from decisions.state import RunState
 
 _DRIVE: Final = re.compile(r"[A-Za-z]:/")
@@ -33,6 +35,11 @@ def resolved(path: str, workspace: str | None) -> str:
     if not path.startswith(("/", workspace + "/")):
         path = posixpath.normpath(posixpath.join(workspace, path))
     return "." if path == workspace else path.removeprefix(workspace.rstrip("/") + "/")
+
+
+def file_key(path: str) -> int:
+    """Name a file by its last part, since one call spells it absolute and the next relative."""
+    return short_key(path.rpartition("/")[2])
 
 
 def is_outside(path: str) -> bool:
@@ -95,14 +102,14 @@ def _hit(spec: GitIgnoreSpec, path: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _spec(patterns: tuple[str, ...], workspace: str | None) -> GitIgnoreSpec:
-    compiled: list[Pattern] = []
+    compiled: list[GitIgnoreSpecPattern] = []
     for pattern in patterns:
         if pattern.startswith("./") or pattern == ".":
             pattern = pattern[1:] if len(pattern) > 2 else "**"
         elif workspace and pattern.startswith(workspace + "/"):
             pattern = pattern.removeprefix(workspace)
         try:
-            compiled += GitIgnoreSpec.from_lines([pattern], backend="simple").patterns
+            compiled.append(GitIgnoreSpecPattern(pattern))
         except (ValueError, re.error):
             continue  # as in git, a malformed pattern matches nothing
     return GitIgnoreSpec(compiled, backend="re2")

@@ -4,35 +4,36 @@ from typing import Final
 
 from decisions.derived import Derived
 from decisions.digests import short_key
-from decisions.policy.waste import Patience
-from decisions.rules import episodes
+from decisions.rules import episodes, failures
+from decisions.rules.paths import file_key
 from decisions.rules.turn import Finding, Turn
 from decisions.rules.wording import times
-from decisions.state import Progress, Seen, Streak, remember
+from decisions.state import Progress, Seen, remember
 
 _RESULTS: Final = 48
 _RESULTS_AMONG_MANY: Final = 12  # for each of more than two agents
 _EDITS: Final = 12
-_FAILURES: Final = 6
 _PAGED_FILES: Final = 8
 _RANGES: Final = 3
+_DAY: Final = 86_400
 
 
-def judge_call(turn: Turn, call: Derived, is_check: bool) -> None:
+def judge_call(turn: Turn, call: Derived, is_check: bool, seconds: float) -> None:
     progress = episodes.progress_of(turn)
-    if call.waits:
-        progress.slept += int(min(call.waits, 86_400))
+    if call.waits is not None:
+        progress.slept += int(min(max(call.waits, seconds), _DAY))
     made = _count_edit(progress, call) if call.changed else 0
     if call.ok is False:
-        _judge_failure(turn, progress, call, is_check)
+        if failures.judge_failure(turn, progress, call, is_check):
+            _gain(progress)
         return
     if progress.failures:
-        _forget_overcome(progress, call, is_check)
+        failures.forget_overcome(progress, call, is_check)
     if made > 1:
         _stale(turn, progress, call, made, f"The same edit, `{call.label}`, was made {times(made)}.")
     elif call.changed:
         if not _undoes(progress, call):
-            _gain(turn, progress)
+            _gain(progress)
     else:
         _judge_result(turn, progress, call)
 
@@ -41,7 +42,9 @@ def _count_edit(progress: Progress, call: Derived) -> int:
     """Note a change to the files, and give how often this same change has been made."""
     progress.edits += 1
     for path in call.writes:
-        progress.pages.pop(short_key(path.rpartition("/")[2]), None)
+        file = file_key(path)
+        if progress.pages.pop(file, None) and file not in progress.reworked:
+            progress.reworked = [*progress.reworked[-1:], file]
     if not call.writes:
         progress.pages.clear()
     made = 1
@@ -60,7 +63,7 @@ def _undoes(progress: Progress, call: Derived) -> bool:
 
 def _judge_result(turn: Turn, progress: Progress, call: Derived) -> None:
     if call.call is None or call.result is None:
-        _gain(turn, progress)  # what was not recorded cannot be shown to repeat
+        _gain(progress)  # what was not recorded cannot be shown to repeat
         return
     policy, clock = turn.rules.waste, int(turn.state.clock or 0)
     key, call_key = short_key(call.call + call.result), short_key(call.call)
@@ -79,7 +82,7 @@ def _judge_result(turn: Turn, progress: Progress, call: Derived) -> None:
     if count > 1 or (known_lines and not waited):
         _stale(turn, progress, call, count, f"`{call.label}` gave the same result {times(count)}.")
     else:
-        _gain(turn, progress)
+        _gain(progress)
 
 
 def _reread(progress: Progress, call: Derived, lines: tuple[int, int]) -> bool:
@@ -88,7 +91,7 @@ def _reread(progress: Progress, call: Derived, lines: tuple[int, int]) -> bool:
         return False
     # Filed under the bare name, so that an edit finds it however it spells the path; the ranges hold the whole path.
     path = call.paths[0]
-    key = short_key(path.rpartition("/")[2])
+    key = file_key(path)
     whole, (first, last) = (short_key(path), 0), lines
     ranges = progress.pages.get(key, [whole])
     ranges = ranges[1:] if ranges[0] == whole else []
@@ -103,22 +106,11 @@ def _reread(progress: Progress, call: Derived, lines: tuple[int, int]) -> bool:
     return known
 
 
-def _gain(turn: Turn, progress: Progress) -> None:
+def _gain(progress: Progress) -> None:
     progress.gains += 1
     progress.stale = progress.stale_reads = 0
-    if progress.episode and not any(_still_stuck(turn, progress, streak) for streak in progress.failures.values()):
+    if progress.episode and not failures.still_stuck(progress):
         progress.episode = None
-
-
-def _still_stuck(turn: Turn, progress: Progress, streak: Streak) -> bool:
-    """Whether a failure that earned a nudge is still being worked on. Reads in between do not end its episode."""
-    policy = turn.rules.waste
-    if progress.gains - streak.gains > policy.forgive_after:
-        return False
-    unchanged = progress.edits == streak.edits
-    return streak.attempts >= policy.same_check_failure.nudge or (
-        unchanged and streak.repeats >= policy.same_failure.nudge
-    )
 
 
 def _stale(turn: Turn, progress: Progress, call: Derived, count: int, what: str) -> None:
@@ -132,58 +124,8 @@ def _stale(turn: Turn, progress: Progress, call: Derived, count: int, what: str)
     # One call may repeat among others that move on; only the repeats since the last gain count.
     repeats = min(count, progress.stale + 1)
     if repeats >= policy.same_result.nudge:
-        _escalate(turn, progress, finding, repeats, policy.same_result)
+        episodes.press(turn, progress, finding, past_halt=repeats - policy.same_result.halt)
     elif progress.stale_reads >= policy.stale_reads:
         finding.signal = "context_without_gain"
         finding.what = f"{progress.stale_reads} reads and searches showed only what was seen, last `{call.label}`."
-        episodes.warn(turn, progress, finding)
-
-
-def _forget_overcome(progress: Progress, call: Derived, is_check: bool) -> None:
-    keys = (short_key(call.call or ""), short_key(call.check or "") if is_check else None)
-    for signature, streak in list(progress.failures.items()):
-        if streak.call == keys[0] or streak.check == keys[1]:
-            del progress.failures[signature]
-
-
-def _judge_failure(turn: Turn, progress: Progress, call: Derived, is_check: bool) -> None:
-    policy = turn.rules.waste
-    if call.signature is None or call.result is None:
-        _gain(turn, progress)
-        return
-    key = short_key(call.signature)
-    check = short_key(call.check or call.call or "") if is_check else 0
-    streak = progress.failures.get(key)
-    edited = streak is not None and streak.edits != progress.edits
-    fewer = streak is not None and (call.failing or 0) < (streak.failing or 0)
-    if streak is None or fewer or (edited and not is_check) or progress.gains - streak.gains > policy.forgive_after:
-        if check:  # it fails in a new way, so its old ways are behind it
-            progress.failures = {
-                k: old for k, old in progress.failures.items() if old.check != check or old.attempts == 1
-            }
-        streak = Streak(short_key(call.call or ""), check, turn.reference, progress.edits, progress.gains, call.failing)
-        remember(progress.failures, key, streak, _FAILURES)
-        _gain(turn, progress)
-        return
-    streak.attempts += edited
-    streak.repeats = 1 if edited else streak.repeats + 1
-    streak.call, streak.check = short_key(call.call or ""), check
-    streak.edits, streak.gains, streak.failing = progress.edits, progress.gains, call.failing
-    remember(progress.failures, key, streak, _FAILURES)
-    detail = f"Signature {call.signature}, from event {streak.first} to step {turn.state.step}."
-    if edited:
-        what = f"`{call.check or call.label}` failed {times(streak.attempts)}, despite edits, with: {call.cause}"
-        finding = Finding("repeated_validation_failure", what=what, detail=detail, evidence=(streak.first,))
-        _escalate(turn, progress, finding, streak.attempts, policy.same_check_failure)
-    else:
-        what = f"`{call.label}` met the same error {times(streak.repeats)}: {call.cause}"
-        finding = Finding("repeating_without_progress", what=what, detail=detail, evidence=(streak.first,))
-        _escalate(turn, progress, finding, streak.repeats, policy.same_failure)
-
-
-def _escalate(turn: Turn, progress: Progress, finding: Finding, count: int, patience: Patience) -> None:
-    if count >= patience.halt and progress.episode and progress.episode.warned:
-        episodes.halt(turn, progress, finding)
-    elif count >= patience.nudge:
-        finding.warning = True
         episodes.warn(turn, progress, finding)

@@ -6,7 +6,7 @@ from decisions.derived import Derived
 from decisions.digests import short_key
 from decisions.events import ToolFinished
 from decisions.rules.checks import judge_check
-from decisions.rules.paths import is_temporary
+from decisions.rules.paths import file_key, is_temporary
 from decisions.rules.planning import judge_plan
 from decisions.rules.progress import judge_call
 from decisions.rules.turn import Turn
@@ -24,17 +24,17 @@ def on_finished(turn: Turn, event: ToolFinished) -> None:
         state.edits += 1
         state.usage.revisions += 1
         for path in call.writes:
-            remember(state.written, _file_key(path), None, _WRITTEN)
+            remember(state.written, file_key(path), None, _WRITTEN)
     if call.paths and len(state.touched) < _TOUCHED:
         _note_reach(state, call)
     if call.kind == "plan" and call.ok is not False:
         if call.plan is not None:
             judge_plan(turn, call)
         return
-    is_check = call.kind == "check" or (call.script is not None and _file_key(call.script) in state.written)
+    is_check = call.kind == "check" or (call.script is not None and file_key(call.script) in state.written)
     if is_check:
         judge_check(turn, call)
-    judge_call(turn, call, is_check)
+    judge_call(turn, call, is_check and not call.cannot_start, (event.duration_ms or 0) / 1000)
 
 
 def _note_reach(state: RunState, call: Derived) -> None:
@@ -50,8 +50,3 @@ def _add_files(known: list[int], paths: tuple[str, ...]) -> None:
         key = short_key("/".join(path.split("/")[-2:]))
         if len(known) < _TOUCHED and key not in known and not is_temporary(path):
             known.append(key)
-
-
-def _file_key(path: str) -> int:
-    """Name a file by its last part, since one call spells it absolute and the next relative."""
-    return short_key(path.rpartition("/")[2])

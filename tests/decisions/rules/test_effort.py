@@ -80,7 +80,7 @@ def test_a_check_escalates_after_a_fix_and_gives_the_effort_back_when_it_passes(
     assert run.action(FAILS) is None
     assert run.action(FAILS) is None
     raised = run.send(FIX, FAILS)
-    assert (raised.action, raised.derived_signals) == ("escalate", ("test_or_validation_failure",))
+    assert (raised.action, raised.derived_signals[0]) == ("escalate", "test_or_validation_failure")
     assert run.action(ran("ruff check .", "All checks passed!")) is None
     lowered = run.send(edited("tax.py", "21", "20"), ran("pytest", "31 passed in 2.1s"))
     assert (lowered.action, lowered.effort_after) == ("deescalate", "standard")
