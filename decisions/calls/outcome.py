@@ -38,7 +38,7 @@ _CANNOT_LOOK = re.compile(
     r"\b(?:file|directory|path|pattern|regex|tool|ENOENT|EACCES)\b|tool_use_error|^(?:Usage|/bin/bash): ", re.IGNORECASE
 )
 _ECHO = re.compile(r"^(?:This is how your edit would|String: |\[File: |-{20})", re.MULTILINE)
-_LINT_ERROR = re.compile(r"^- ([A-Z]\d{3} .*)", re.MULTILINE)
+_LINT_ERROR = re.compile(r"^- [A-Z]\d{3} ", re.MULTILINE)
 _MISSING = re.compile(
     r"(?:command not found: |No module named '?|Failed to spawn: `)([\w.+-]++)|'([\w.+-]++)' is not recognized"
     r"|([\w.+-]{1,80}+)['\u2019]?: (?:(?:command )?not found(?!:)|No such file or directory)"
@@ -132,8 +132,7 @@ def error_lines(intent: Intent, text: str) -> str:
     if intent.kind != "edit" or intent.programs:
         return text
     echo = _ECHO.search(text)
-    own = text[: echo.start()] if echo and echo.start() else text
-    return "\n".join(_LINT_ERROR.findall(own)) or own
+    return text[: echo.start()] if echo and echo.start() else text
 
 
 def refusal_digest(intent: Intent, text: str, signature: str) -> str | None:

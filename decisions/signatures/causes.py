@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from decisions.signatures import forms
-from decisions.signatures.context import compared_values, lines_after, statement_before
+from decisions.signatures.context import announced, compared_values, frames_resume, lines_after, statement_before
 from decisions.signatures.masking import mask
 from decisions.signatures.scanning import Hit
 
@@ -13,7 +13,7 @@ MAX_REPORTS = 200
 """Reports read in one output. With more, the causes found are not the whole story."""
 
 _ASSERTION = re.compile(r"(?i)assert|\bexpect|\bwant\b|ComparisonFailure|^Failed: ")
-_NAMED_ERROR = re.compile(r"[\w.]+: ")
+_NAMED_ERROR = re.compile(r"(?:[\w.]+|No such file or directory): ")
 _LINT_CODE = re.compile(r"[A-Z]{1,4}\d{3,4}\b")
 _NEEDS_STATEMENT = re.compile(
     r"[\w.]*\w:?|(?:Syntax|Indentation|Tab)Error: .*|assert (?:False|None)|AssertionError: \w+ is not (?:true|false)"
@@ -22,7 +22,7 @@ _NEEDS_STATEMENT = re.compile(
 _HEARSAY = re.compile(
     r"(?i)(?:exit(?:ed)?(?: with)?|non-zero|return) (?:exit )?(?:code|status):? \d|returned \d+ exit status"
     r"|command failed|could not compile|aborting due to|code ELIFECYCLE|^error:?$"
-    r"|^.{,60}\.\.\.$|errors? during collection"
+    r"|^.{,60}\.\.\.$|errors? during collection|failed to import test module"
     r"|^(?:error:? )?(?:\w+ )?(?:failed|failure)[.!]?$|execution failed for task|test failed, to rerun"
 )
 
@@ -62,7 +62,10 @@ def _reasons(refusal: Hit) -> list[str]:
 
 def _errors(output: bytes) -> list[Hit]:
     """Compilers put the cause first. Exceptions put it last, and in Java the innermost one stands for the chain."""
-    thrown = _one_per_line(forms.EXCEPTIONS.find(output))
+    found = forms.EXCEPTIONS.find(output)
+    thrown = _one_per_line(
+        [hit for hit in found if hit.form != forms.BELOW_FRAMES or not frames_resume(output, hit.end)]
+    )
     wrappers = {outer for outer, inner in pairwise(thrown) if b"Caused by: " in output[inner.start : inner.end]}
     return forms.DIAGNOSTICS.find(output) + [hit for hit in reversed(thrown) if hit not in wrappers]
 
@@ -80,7 +83,7 @@ def _describe(hit: Hit, output: bytes) -> str:
     asserted = bool(_ASSERTION.search(message))
     details = compared_values(following, with_differences=asserted)
     if message.endswith(":") and following[:1] != details[:1]:
-        details = following[:1] + details
+        details = _distinct(announced(following) + details)
     if _NEEDS_STATEMENT.fullmatch(message):
         details.append(statement_before(output, output.rfind(b"\n", 0, hit.end) + 1))
     parts = [mask(message, keep_values=asserted), mask(" ".join(details), keep_values=True)]
@@ -88,9 +91,16 @@ def _describe(hit: Hit, output: bytes) -> str:
 
 
 def _without_echoes(lines: list[str]) -> list[str]:
-    """A script often prints "Error:" and an exception's message beside the exception itself."""
-    echoes = {f"Error: {message}" for kind, _, message in (line.partition(": ") for line in lines) if kind != "Error"}
-    return [line for line in lines if line not in echoes]
+    """A script often prints "Error:" and an exception's message, and a wrapper ends with that of the one it wraps."""
+    messages = {message for kind, _, message in (line.partition(": ") for line in lines) if kind != "Error"}
+    return [line for line in lines if messages.isdisjoint(_quoted_messages(line))]
+
+
+def _quoted_messages(line: str) -> list[str]:
+    kind, _, message = line.partition(": ")
+    wrapped = message.partition(": ")[2]
+    # A single word, such as a key, may be equal by chance.
+    return [message] * (kind == "Error") + [wrapped] * (" " in wrapped and not _ASSERTION.search(line))
 
 
 def _stands_alone(cause: str) -> bool:

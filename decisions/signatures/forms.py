@@ -51,8 +51,14 @@ EXCEPTIONS = Forms(
     r"\S+:\d+:in [`'].*?': (.* \([\w:]+\))$",  # Ruby
 )
 
+BELOW_FRAMES = 0
+"""The form of `EXCEPTIONS` that goes by a line's place alone."""
+
 # pytest cuts these to the terminal's width, so they count only where the full report is missing.
-SUMMED_UP_EXCEPTIONS = Forms(r"(?:FAILED|ERROR) \S+(?:\[.*\])? - (.*)")
+SUMMED_UP_EXCEPTIONS = Forms(
+    r"(?:FAILED|ERROR) \S+(?:\[.*\])? - (.*)",
+    r"_+ ERROR collecting .* _+\n(.+)",  # a file that was refused without an exception
+)
 
 FAILED_TESTS = Forms(
     r"(?:FAILED|ERROR) \S+?::(\S+)",  # pytest
@@ -71,7 +77,7 @@ FAILED_TESTS = Forms(
 LINT_FINDINGS = Forms(
     rf"{_PLACE}: ([A-Z]{{1,4}}\d{{3,4}}:? .*)",  # flake8, pylint, ruff
     r"([A-Z]{1,4}\d{3,4} .*)\n +--> ",
-    r"([EFW]\d{3} .*)",  # flake8, with the place left out
+    r"(?:- )?([EFW]\d{3} .*)",  # flake8, with the place left out
     r" +\d+:\d+ +(error .*)",  # ESLint
 )
 
@@ -79,6 +85,7 @@ MESSAGES = Forms(
     r"(?:.*[\s\]])?((?i:error|fatal)(?: \w+)?: .*|\w+(?:Error|Exception): .*)",
     r"(?:.*[\s\[])?(?:ERROR|FATAL|CRITICAL)\]?[ :]+(\S.*)",
     rf"(.*: (?:\[Errno \d+\] )?(?i:{_SYSTEM_ERROR}).*|\S*sh: .*: not found|.* is not recognized as an internal .*)",
+    r"((?:File|Directory) \S+ not found|The path \S+ does not exist)\b",
     r"(?:< )?(HTTP)/[\d.]+ ([45]\d\d)\b",
     r"(.*\b(?:HTTP|[Ss]tatus(?: code)?|returned error)[:=]? ?[45]\d\d\b.*|curl: \(\d+\) .*)",
     r"npm (?:ERR!|error) (code E.*|404 .*|[Mm]issing script.*|notarget No .*|[Cc]ould not resolve.*\n.*|path .*)",

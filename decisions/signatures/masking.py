@@ -20,13 +20,18 @@ _NO_COMMAND = r"command not found: \1"
 
 # Programs word one cause in several ways, and which program met it is no part of the cause.
 _WORDINGS = _rewrites(
-    (r"^(?:[\w$]+\.)+(?=[A-Z][\w$]*(?::|$))", ""),
+    (r"^(?:[\w$]+\.)+(?=_?[A-Z][\w$]*(?::|$))", ""),
     (r"^\S+: No module named '?([\w.]+)'?$", r"ModuleNotFoundError: No module named '\1'"),
+    (r"^\S*python[\w.]*: (?=No module named )", ""),
+    # Newer versions of Python add hints to the same errors.
+    (r"(?<=expected an indented block) after .*|(?<=\S)\. (?:Did you mean|Did you forget|Perhaps you forgot)\b.*", ""),
     (r"^\S+: command not found: (\S+)$", _NO_COMMAND),
     (r"^(?:.*: )?(\S+): command not found$", _NO_COMMAND),
     (r"^\S*sh: (?:line )?\d+: (\S+): not found$", _NO_COMMAND),
     (r"^'(\S+)' is not recognized as an internal or external command.*", _NO_COMMAND),
-    (rf"(?i)^.*{_NO_FILE}(?::|, \w+) '?([^']+)'?$", rf"{_NO_FILE}: \1"),
+    (r"^(?:File|Directory|The path) (\S+) (?:not found|does not exist)$", rf"{_NO_FILE}: \1"),
+    (r"^(?:(?i:error): )?file (?:or directory )?not found: (\S+)$", rf"{_NO_FILE}: \1"),
+    (rf"(?i)^.*{_NO_FILE}(?::|, \w+) '?([^']+)'?(?:: '\1')?$", rf"{_NO_FILE}: \1"),
     (rf"(?i)^.*['‘\"]([^'‘\"]+)['’\"](?: for \w+)?: (?:\[Errno 2\] )?{_NO_FILE}$", rf"{_NO_FILE}: \1"),  # noqa: RUF001
     (rf"(?i)^.* (\S+): {_NO_FILE}(?: \(os error 2\))?$", rf"{_NO_FILE}: \1"),
     (r"^(?:/\S*/)?(?:ba|z|da)?sh: (?:-c: |eval: )?(?:(?:line )?\d+: )?", ""),

@@ -1,11 +1,11 @@
 """Giving a failure its signature and a line that a person can read."""
 
-import re
 from typing import NamedTuple
 
 from decisions.digests import digest
 from decisions.signatures.causes import find_causes
 from decisions.signatures.envelopes import unwrap
+from decisions.signatures.guessing import best_guess
 from decisions.signatures.masking import mask
 from decisions.signatures.scanning import plain
 from decisions.signatures.volatile import result_digest
@@ -15,7 +15,6 @@ NORMALISER_VERSION = "1"
 
 MAX_CAUSE = 200
 _MASKED_LINES = 40
-_COMPLAINT = re.compile(r"(?i)\b(?:fail|error|not found|cannot|can't|could not|unable|invalid|denied|refused)")
 
 
 class Failure(NamedTuple):
@@ -34,14 +33,8 @@ def name_failure(text: str, exit_code: int | None = None) -> Failure:
     earlier, last = printed[:-_MASKED_LINES], printed[-_MASKED_LINES:]
     masked = [mask(line, keep_values=True) for line in last]
     rest = result_digest("\n".join(earlier))
-    cause = "; ".join(lines) or _best_guess(masked, exit_code)
+    cause = "; ".join(lines) or best_guess(masked, exit_code)
     return Failure(digest(NORMALISER_VERSION, str(exit_code), rest, *masked), _shorten(cause))
-
-
-def _best_guess(lines: list[str], exit_code: int | None) -> str:
-    if not lines:
-        return "No output" if exit_code is None else f"Exit code {exit_code} and no output"
-    return next((line for line in reversed(lines) if _COMPLAINT.search(line)), lines[-1])
 
 
 def _shorten(cause: str) -> str:
