@@ -43,6 +43,7 @@ spent_from_here AS (
     SELECT
         run_id,
         position,
+        spending.calls = 1 AS is_call,
         sum(calls) OVER to_the_end AS calls,
         sum(replies) OVER to_the_end AS replies,
         sum(tokens) OVER to_the_end AS tokens,
@@ -52,10 +53,12 @@ spent_from_here AS (
     WINDOW to_the_end AS (PARTITION BY run_id ORDER BY position DESC ROWS UNBOUNDED PRECEDING)
 ),
 
--- With no reply after the episode, the amount is zero in a run that records it, and unknown in any other.
+-- With no reply after the episode, the amount is zero in a run that records it as it goes, and unknown in any other.
+-- Usage that is stated only before the first finished call may be a total, which does not say when it was spent.
 nothing_spent AS (
     SELECT run_id, max(tokens) * 0 AS tokens, max(cost_usd) * 0 AS cost_usd
     FROM spent_from_here
+    WHERE is_call
     GROUP BY run_id
 )
 
@@ -82,8 +85,8 @@ COMMENT ON COLUMN waste.signal IS 'The waste signal of the episode''s first deci
 COMMENT ON COLUMN waste.step IS 'The step of its first decision.';
 COMMENT ON COLUMN waste.action IS 'The action of its last decision.';
 COMMENT ON COLUMN waste.calls_after IS 'Tool calls that the run finished after the first decision.';
-COMMENT ON COLUMN waste.tokens_after IS 'Input plus output tokens of the run after it; NULL if not recorded.';
-COMMENT ON COLUMN waste.cost_after IS 'The recorded cost of the run after it, in US dollars; NULL if not recorded.';
+COMMENT ON COLUMN waste.tokens_after IS 'Input plus output tokens of the run after it; NULL if not recorded by step.';
+COMMENT ON COLUMN waste.cost_after IS 'The cost of the run after it, in US dollars; NULL if not recorded by step.';
 COMMENT ON COLUMN waste.what IS 'What was happening, from the first report.';
 COMMENT ON COLUMN waste.agent_id IS 'The sub-agent; NULL for the main one.';
 COMMENT ON COLUMN waste.time IS 'The time of the first decision.';

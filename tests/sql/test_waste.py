@@ -36,6 +36,16 @@ def test_what_was_not_recorded_is_null(tmp_path):
     ]
 
 
+def test_a_total_stated_before_the_first_call_does_not_say_what_was_spent_later(tmp_path):
+    total = reply(Life("total"), "whole run", cost_usd=2).calls(1)
+    by_step = reply(reply(Life("by step"), "first", cost_usd=1).calls(1), "second", cost_usd=1)
+    store_lives(tmp_path, *(wasteful(life, "nudge", 1).calls(3) for life in (total, by_step)))
+    assert query(tmp_path, "SELECT run_id, calls_after, tokens_after, cost_after FROM waste") == [
+        ("by step", 3, 0, 0.0),
+        ("total", 3, None, None),
+    ]
+
+
 def test_lives_have_their_own_episodes_and_other_kinds_have_none(tmp_path):
     lives = [wasteful(Life(life=name), "nudge", 1) for name in ("first", "second")]
     store_lives(tmp_path, *lives, Life("other").add("task.failed", decision("ask_user", signals=[REPEATING])))
