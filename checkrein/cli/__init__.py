@@ -6,6 +6,7 @@ import typer
 
 from checkrein.cli.kafka import emit, sink, worker
 from checkrein.cli import policy
+from checkrein.cli.backtest import backtest
 from checkrein.cli.replay import replay
 from checkrein.cli.report import report
 from checkrein.cli.schema import schema
@@ -18,6 +19,7 @@ app = typer.Typer(
 app.command()(replay)
 app.command()(report)
 app.add_typer(policy.app, name="policy")
+app.command()(backtest)
 app.command()(schema)
 app.command()(emit)
 app.command()(worker)

@@ -1,0 +1,55 @@
+"""Deciding the stored history again under another policy, and saying what would change."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import duckdb
+import msgspec
+
+from analytics.backtest.comparison import CHANGES, RunComparison
+from analytics.backtest.outcomes import Outcomes
+from analytics.backtest.redeciding import Redecider
+from analytics.backtest.scores import Scoreboard
+from analytics.backtest.summary import Summary
+from analytics.history import open_history
+from analytics.sql_files import sql_file
+from analytics.store.segments import exactly
+from decisions.errors import CheckreinError
+from decisions.policy import Policy
+
+
+class Backtest(NamedTuple):
+    summary: Summary
+    changes: duckdb.DuckDBPyConnection
+    """A cursor with a row for each run that is decided differently."""
+
+
+@contextmanager
+def backtest(folder: Path, policy: Policy, outcomes: Outcomes | None = None) -> Iterator[Backtest]:
+    """Compare one run at a time. The rows of the changed ones wait in a temporary file."""
+    with open_history(folder) as history, TemporaryDirectory() as scratch:
+        redecider = Redecider(policy, history.policies())
+        summary, scoreboard = Summary(policy.version, redecider.caveats), Scoreboard()
+        changes_file = Path(scratch) / "changes.jsonl"
+        with changes_file.open("wb") as changes:
+            for run_id, lives in groupby(history.lives(), lambda life: life.run_id):
+                run = RunComparison(run_id)
+                for life in lives:
+                    for redecided in redecider.decide(life):
+                        run.add(redecided)
+                if outcomes and (label := outcomes.label_of(run_id, run.source, run.task_id)):
+                    run.outcome, run.task_id = label.outcome, label.task or run.task_id
+                change = run.change()
+                summary.add(change)
+                scoreboard.add(run)
+                if change:
+                    changes.write(msgspec.json.encode(change) + b"\n")
+        if not summary.runs:
+            raise CheckreinError(f"there is no history to backtest in {folder}; name the store with --data")
+        summary.scores = scoreboard.scores()
+        query = sql_file("backtest/changes", changes_file=exactly(changes_file), kinds="$1")
+        yield Backtest(summary, history.connection.execute(query, [list(CHANGES)]))

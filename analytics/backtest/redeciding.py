@@ -1,0 +1,81 @@
+"""Running stored events through the rules again."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import msgspec
+from pydantic import ValidationError
+
+from analytics.history import Life
+from decisions.calls import describe_call
+from decisions.decision import Decision
+from decisions.derived import Derived
+from decisions.entries import EventEntry
+from decisions.errors import CheckreinError, in_words
+from decisions.events import Event, ToolCall, load_event
+from decisions.names import Effort
+from decisions.policy import Policy
+from decisions.policy.calls import CallsPolicy
+from decisions.state import RunState
+from decisions.step import RULES_VERSION, step
+
+
+class Redecided(NamedTuple):
+    entry: EventEntry
+    event: Event
+    old: Decision | None
+    new: Decision | None
+    new_effort: Effort
+
+
+class Caveats(msgspec.Struct):
+    """Counts of what makes a comparison less than exact."""
+
+    calls_derived_again: int = 0
+    events_under_other_rules: int = 0
+    events_missing: int = 0
+    decisions_in_another_mode: int = 0
+
+
+class Redecider:
+    def __init__(self, policy: Policy, stored_policies: Mapping[str, bytes]) -> None:
+        self.caveats = Caveats()
+        self._policy = policy
+        self._stored_calls = {version: _calls_of(stored) for version, stored in stored_policies.items()}
+        self._same_calls = {version for version, calls in self._stored_calls.items() if calls == policy.calls}
+
+    def decide(self, life: Life) -> Iterator[Redecided]:
+        state, last_seq = RunState(), 0
+        for entry, _ in life.entries:
+            event, old = _load(entry)
+            if isinstance(event, ToolCall) and entry.policy_version not in self._same_calls:
+                event.derived = self._derived_again(event, self._stored_calls.get(entry.policy_version))
+                self.caveats.calls_derived_again += event.type == "tool.finished"
+            new, _ = step(state, event, self._policy)
+            self.caveats.events_under_other_rules += entry.rules_version != RULES_VERSION
+            self.caveats.events_missing += entry.seq - last_seq - 1
+            self.caveats.decisions_in_another_mode += bool(old and new and old.enforced != new.enforced)
+            last_seq = entry.seq
+            yield Redecided(entry, event, old, new, state.effort)
+
+    def _derived_again(self, call: ToolCall, stored_calls: CallsPolicy | None) -> Derived:
+        """Replace only the facts that the two policies disagree on: the stored ones came from the uncut text."""
+        new = describe_call(call, self._policy.calls)
+        old = describe_call(call, stored_calls) if stored_calls else call.derived
+        changed = {name: fact for name, fact in new if name != "place" and fact != getattr(old, name)}
+        return call.derived.model_copy(update=changed)
+
+
+def _calls_of(stored_policy: bytes) -> CallsPolicy | None:
+    try:
+        return CallsPolicy.model_validate(msgspec.json.decode(stored_policy).get("calls"))
+    except ValidationError:
+        return None  # written by another release
+
+
+def _load(entry: EventEntry) -> tuple[Event, Decision | None]:
+    try:
+        decision = Decision.model_validate_json(bytes(entry.decision)) if entry.decision else None
+        return load_event(bytes(entry.event)), decision
+    except ValidationError as error:
+        raise CheckreinError(f"cannot read stored event {entry.seq} of {entry.run_id}: {in_words(error)}") from error

@@ -1,0 +1,71 @@
+"""Reading the stored history back, in the order it was decided in and without holding it in memory."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+import duckdb
+import msgspec
+
+from analytics.reader import connect
+from analytics.sql_files import sql_file
+from decisions.entries import EventEntry, PolicyEntry
+from decisions.errors import CheckreinError
+
+_FETCH_ROWS: Final = 256
+_SORT_MEMORY: Final = "400MB"  # DuckDB sorts what is larger on disk
+
+_decode_event: Final = msgspec.json.Decoder(EventEntry).decode
+_decode_policy: Final = msgspec.json.Decoder(PolicyEntry).decode
+
+
+class Stored(NamedTuple):
+    entry: EventEntry
+    line: bytes
+    """The exact bytes that the entry's hash covers."""
+
+
+class Life(NamedTuple):
+    """A run from one empty state on. Its entries can be read only until the next life is taken."""
+
+    run_id: str
+    life: str
+    entries: Iterator[Stored]
+
+
+@dataclass(frozen=True)
+class History:
+    """One snapshot of a store. It serves one reading at a time."""
+
+    connection: duckdb.DuckDBPyConnection
+
+    def policies(self) -> dict[str, bytes]:
+        """Give each stored policy as JSON, by its version."""
+        lines = self.connection.execute(sql_file("history/policies")).fetchall()
+        return {entry.policy_version: bytes(entry.policy) for entry in (_decode_policy(line) for (line,) in lines)}
+
+    def lives(self, run_ids: Collection[str] | None = None) -> Iterator[Life]:
+        """Give the lives of these runs, or of all. Those of one run follow each other, the oldest first."""
+        by_life = groupby(self._entries(run_ids), lambda stored: (stored.entry.run_id, stored.entry.life))
+        return (Life(run_id, life, entries) for (run_id, life), entries in by_life)
+
+    def _entries(self, run_ids: Collection[str] | None) -> Iterator[Stored]:
+        chosen: list[Any] = [None if run_ids is None else list(run_ids)]
+        rows = self.connection.execute(sql_file("history/entries", run_ids="$1"), chosen)
+        while batch := rows.fetchmany(_FETCH_ROWS):
+            for (text,) in batch:
+                line = text.encode()
+                yield Stored(_decode_event(line), line)
+
+
+@contextmanager
+def open_history(folder: Path) -> Iterator[History]:
+    try:
+        with connect(folder) as connection:
+            connection.execute(f"SET threads = 1; SET memory_limit = '{_SORT_MEMORY}'")
+            yield History(connection)
+    except (duckdb.Error, msgspec.DecodeError) as error:
+        raise CheckreinError(f"cannot read the store in {folder}: {str(error).splitlines()[0]}") from error

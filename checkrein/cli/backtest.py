@@ -1,0 +1,136 @@
+"""`checkrein backtest`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Final
+
+import typer
+
+from checkrein.cli.options import Data, PolicyFile
+from checkrein.cli.report import Format
+from checkrein.cli.terminal import counted, err, out, printable
+from decisions.errors import CheckreinError
+
+if TYPE_CHECKING:
+    from analytics.backtest import Backtest
+    from analytics.backtest.outcomes import Outcomes
+    from analytics.backtest.scores import Scores, Share
+    from analytics.backtest.summary import Total
+
+_TABLE_ROWS: Final = 40
+_FAULTS_SHOWN: Final = 10
+_HEADLINES: Final = ("run", "change", "step", "calls", "tokens", "cost_usd", "outcome", "old_rule", "new_rule")
+_CAVEATS: Final = {
+    "calls_derived_again": "The policy's [calls] differ from the stored policy's, so the facts of {:,} calls were"
+    " derived again from the stored text, in which long inputs and outputs are cut.",
+    "events_under_other_rules": "{:,} events were decided by another release's rules, which can differ by themselves.",
+    "events_missing": "{:,} events are missing from the history, so their runs can differ under any policy.",
+    "decisions_in_another_mode": "{:,} decisions change between observe and enforce mode, which is not counted here.",
+}
+
+
+def backtest(
+    policy: PolicyFile = None,
+    outcomes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV table of which runs succeeded and which failed.")
+    ] = None,
+    output: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="JSON and CSV have every run that differs.")
+    ] = Format.TABLE,
+    data: Data = None,
+) -> None:
+    """Decide the stored history again under a policy, without changing it, and show what would differ."""
+    import msgspec
+
+    from analytics import backtest as backtesting
+    from analytics.backtest.outcomes import Outcomes
+    from analytics.store import data_dir
+    from checkrein.cli.exports import write_csv, write_json
+    from streams.policy_file import load_policy
+
+    rules = load_policy(policy)
+    labels = Outcomes(outcomes) if outcomes else None
+    with backtesting.backtest(data_dir(data), rules, labels) as result:
+        if labels:
+            _account_for(labels)
+        for name, count in msgspec.structs.asdict(result.summary.caveats).items():
+            if count:
+                err.print(_CAVEATS[name].format(count))
+        if output is Format.TABLE:
+            _show(result)
+        elif output is Format.CSV:
+            write_csv(result.changes, sys.stdout)
+        else:
+            sys.stdout.write(f'{{"summary":{msgspec.json.encode(result.summary).decode()},\n"runs":')
+            write_json(result.changes, sys.stdout)
+            sys.stdout.write("}\n")
+    if labels and labels.faults:
+        raise typer.Exit(1)
+
+
+def _account_for(labels: "Outcomes") -> None:
+    unmatched = labels.unmatched()
+    if not labels.matched:
+        raise CheckreinError(
+            f"no {labels.key_column} in {labels.file}, such as {unmatched[0]!r}, is that of a stored run;"
+            " `checkrein report runs --format csv` lists them"
+        )
+    for fault in labels.faults[:_FAULTS_SHOWN]:
+        err.print(printable(f"{labels.file}, {fault}"))
+    note = f"Matched {counted(labels.matched, 'outcome')} in the column {labels.outcome_column} by {labels.key_column}."
+    if unmatched:
+        note += f" No stored run fits {len(unmatched):,} more, such as {unmatched[0]!r}."
+    if labels.faults:
+        note += f" Left out {counted(len(labels.faults), 'faulty row')}."
+    err.print(printable(note))
+
+
+def _show(result: "Backtest") -> None:
+    from analytics.backtest.comparison import CHANGES
+    from checkrein.cli.tables import print_table
+
+    summary = result.summary
+    runs = counted(summary.runs, "run")
+    out.print(f"Policy {summary.policy_version} decides {summary.changed_runs:,} of {runs} differently.", style="bold")
+    if summary.changed_runs:
+        totals = [
+            (kind, stake.runs, _total(stake.calls, ",d"), _total(stake.tokens, ",d"), _total(stake.cost_usd, ",.4f"))
+            for kind in CHANGES
+            if (stake := summary.changes.get(kind))
+        ]
+        print_table(("change", "runs", "calls at stake", "tokens", "cost_usd"), totals)
+        out.print()
+        rows = [row[: len(_HEADLINES)] for row in result.changes.fetchmany(_TABLE_ROWS)]
+        print_table(_HEADLINES, rows)
+        if any(None in row for row in rows):
+            out.print("A dash is an unknown amount or outcome, or no rule.", style="dim")
+        if summary.changed_runs > _TABLE_ROWS:
+            err.print(f"Showing {_TABLE_ROWS} of {summary.changed_runs:,} runs; --format json or csv has all.")
+    if summary.scores:
+        _show_scores(summary.scores, summary.runs)
+    else:
+        err.print("No run is known to have succeeded or failed; with --outcomes FILE you see harm and savings.")
+
+
+def _show_scores(scores: "Scores", runs: int) -> None:
+    from checkrein.cli.tables import print_table
+
+    known = f"{scores.succeeded_runs:,} succeeded and {scores.failed_runs:,} failed of {counted(runs, 'run')}"
+    out.print(f"\nHalts for waste, with 90% intervals; {known}", style="bold")
+    rows = [
+        ("harm: succeeded runs stopped", _share(scores.old.harm), _share(scores.new.harm)),
+        ("savings: calls of failed runs cut", _share(scores.old.savings), _share(scores.new.savings)),
+    ]
+    print_table(("measure", "as stored", "new policy"), rows)
+
+
+def _total(total: "Total", form: str) -> str:
+    if total.known is None:
+        return "unknown"
+    return f"{total.known:{form}}" + (f" + unknown in {total.runs_unknown:,}" if total.runs_unknown else "")
+
+
+def _share(share: "Share | None") -> str:
+    if share is None:
+        return "unknown"
+    return f"{share.share:.1%} ({share.low:.1%} to {share.high:.1%}), {share.count:,} of {share.of:,}"
