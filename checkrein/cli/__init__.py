@@ -4,9 +4,9 @@ import sys
 
 import typer
 
-from checkrein.cli.kafka import emit, sink, worker
 from checkrein.cli import policy
 from checkrein.cli.backtest import backtest
+from checkrein.cli.kafka import emit, sink, worker
 from checkrein.cli.replay import replay
 from checkrein.cli.report import report
 from checkrein.cli.schema import schema

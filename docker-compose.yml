@@ -1,0 +1,75 @@
+# Kafka, two workers and the sink. See docs/kafka.md.
+name: checkrein
+
+x-checkrein: &checkrein
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 30s
+  depends_on:
+    kafka:
+      condition: service_healthy
+  healthcheck:
+    test: find /tmp/heartbeat -mmin -0.5 | grep -q .
+    interval: 10s
+    start_period: 30s
+
+x-connection: &connection
+  CHECKREIN_BROKER: kafka:19092
+  CHECKREIN_PREFIX: ${CHECKREIN_PREFIX:-checkrein}
+
+services:
+  kafka:
+    image: apache/kafka:4.1.1
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:9092:9092
+    volumes:
+      - kafka-data:/var/lib/kafka/data
+    # One KAFKA_ variable makes the image discard all of its default properties.
+    environment:
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_NODE_ID: 1
+      KAFKA_LISTENERS: INTERNAL://:19092,HOST://:9092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: INTERNAL://kafka:19092,HOST://127.0.0.1:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INTERNAL:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: INTERNAL
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+    healthcheck:
+      test: /opt/kafka/bin/kafka-topics.sh --bootstrap-server localhost:9092 --list
+      interval: 10s
+      timeout: 15s
+      start_period: 60s
+
+  worker:
+    <<: *checkrein
+    command: [worker, --heartbeat, /tmp/heartbeat]
+    environment: *connection
+    deploy:
+      replicas: 2
+
+  sink:
+    <<: *checkrein
+    command: [sink, --heartbeat, /tmp/heartbeat]
+    # Docker makes a missing folder for root. Set CHECKREIN_USER to the uid:gid that owns an existing one.
+    user: ${CHECKREIN_USER:-root}
+    environment:
+      <<: *connection
+      CHECKREIN_DATA: /data
+      CHECKREIN_HOST_DATA: &host-data ${CHECKREIN_HOST_DATA:-${PWD}/data}
+    volumes:
+      - type: bind
+        source: *host-data
+        target: /data
+        bind:
+          create_host_path: true
+
+volumes:
+  kafka-data:

@@ -1,0 +1,111 @@
+import json
+
+import pytest
+from aiokafka.partitioner import DefaultPartitioner
+
+from decisions.entries import EventEntry, PolicyEntry, RejectEntry, decode_entry
+from decisions.errors import CheckreinError
+from decisions.policy import Policy, parse_policy
+from streams.kafka import batch, records
+from streams.kafka.batch import Decider
+from streams.kafka.cluster import Topic
+from streams.kafka.records import CONTENT, INGESTED, PACK_BYTES, packs, partition_of
+from streams.kafka.telemetry import Incoming
+
+TOPIC = Topic("first-topic", 4)
+HOME = partition_of("run", TOPIC.partitions)
+
+
+def raw(offset, count=1, partition=HOME, received=1000.0, **fields):
+    event = json.dumps({"type": "tool.requested", "run_id": "run", "tool": "Bash", "input": "ls", **fields})
+    return Incoming("telemetry", partition, offset, received, {}, "\n".join([event] * count).encode())
+
+
+def entries(outputs, kind=EventEntry):
+    lines = [line for written in outputs.audit.values() for each in written for line in each.value.split(b"\n")]
+    return [entry for entry in map(decode_entry, lines) if isinstance(entry, kind)]
+
+
+def table_after(outputs):
+    return {row.key: row.value for rows in outputs.rows.values() for row in rows}
+
+
+def decide(incoming, table=None, topic=TOPIC):
+    return Decider(Policy(), topic, table or {}).decide(incoming)
+
+
+def test_entries_are_the_same_wherever_a_batch_ends():
+    first = decide([raw(0, 3)])
+    rest = decide([raw(1, 2)], table_after(first))
+    assert entries(first) + entries(rest) == entries(decide([raw(0, 3), raw(1, 2)]))
+
+
+def test_records_that_the_state_already_holds_are_skipped():
+    table = table_after(decide([raw(0, 300)]))
+    assert [entry.seq for entry in entries(decide([raw(0, 300), raw(1), raw(1)], table))] == [301]
+
+
+def test_offsets_start_again_in_a_topic_that_was_made_again():
+    table = table_after(decide([raw(0), raw(1)]))
+    assert [entry.seq for entry in entries(decide([raw(0)], table, Topic("other-topic", 4)))] == [3]
+
+
+def test_events_forwarded_twice_count_once_and_keep_their_order(monkeypatch):
+    monkeypatch.setattr(records, "PACK_BYTES", 5000)
+    astray = decide([raw(50, 300, partition=(HOME + 1) % TOPIC.partitions)])
+    assert (entries(astray), table_after(astray)) == ([], {})
+    assert len(astray.forwarded[HOME]) > 1
+    arriving = [
+        Incoming("telemetry", HOME, offset, 1001.0, dict(each.headers), each.value)
+        for offset, each in enumerate(astray.forwarded[HOME] * 2)
+    ]
+    assert [entry.seq for entry in entries(decide([*arriving, raw(len(arriving))]))] == list(range(1, 302))
+
+
+def test_observe_mode_logs_decisions_and_tells_no_runtime():
+    outputs = Decider(parse_policy({"mode": "observe"}), TOPIC, {}).decide([raw(0)])
+    assert json.loads(bytes(entries(outputs)[0].decision))["enforced"] is False
+    assert not outputs.decisions
+    assert len(decide([raw(0)]).decisions[HOME]) == 1
+
+
+def test_the_policy_is_written_once_a_day():
+    decider = Decider(Policy(), TOPIC, {})
+    batches = [decider.decide([raw(offset, received=time)]) for offset, time in enumerate([10.0, 20.0, 90_000.0])]
+    assert [len(entries(outputs, PolicyEntry)) for outputs in batches] == [1, 0, 1]
+
+
+def test_an_event_that_breaks_the_rules_is_rejected_and_leaves_no_trace(monkeypatch):
+    expected, real = entries(decide([raw(0), raw(2)])), batch.record
+
+    def failing(state, event, *rest):
+        recorded = real(state, event, *rest)
+        if event.id == "poison":
+            raise ZeroDivisionError
+        return recorded
+
+    monkeypatch.setattr(batch, "record", failing)
+    outputs = decide([raw(0), raw(1, id="poison"), raw(2)])
+    assert entries(outputs) == expected
+    assert [reject.position for reject in entries(outputs, RejectEntry)] == ["event poison"]
+
+
+def test_a_line_that_ingest_cannot_have_written_is_rejected():
+    lines = [b'{"type":"x.note","run_id":"run","id":"%d","text":"%b"}' % (size, b"x" * size) for size in (300_000, 9)]
+    outputs = decide([Incoming("telemetry", HOME, 0, 1.0, {CONTENT: INGESTED}, b"\n".join(lines))])
+    assert (outputs.rejects, outputs.events) == (1, 1)
+
+
+def test_a_row_of_a_later_release_stops_the_worker():
+    with pytest.raises(CheckreinError, match="upgrade"):
+        decide([raw(0)], {b"run": b"\x02"})
+
+
+def test_packs_keep_every_line_within_the_size():
+    half, long = b"h" * (PACK_BYTES // 2), b"l" * (PACK_BYTES + 1)
+    assert list(packs([b"a", half, half, long, b"b"])) == [(0, b"a\n" + half), (2, half), (3, long), (4, b"b")]
+
+
+def test_runs_go_where_other_clients_put_their_key():
+    for run_id in [f"rün-{number}" for number in range(200)]:
+        assert partition_of(run_id, 6) == DefaultPartitioner()(run_id.encode(), list(range(6)), [])

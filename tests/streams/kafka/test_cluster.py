@@ -1,0 +1,69 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource
+
+from decisions.errors import CheckreinError
+from scripts.broker import free_port
+from streams.kafka.cluster import Cluster
+from streams.kafka.connection import Connection
+from tests.support.broker import Pipeline
+
+
+@pytest.fixture
+def admin(pipeline):
+    with KafkaAdminClient(**pipeline.connection.for_kafka_python()) as client:
+        yield client
+
+
+def partitions_after_start(connection):
+    with Cluster(connection) as cluster:
+        return cluster.topic(connection.changelog).partitions
+
+
+@pytest.mark.broker
+def test_processes_that_start_together_create_the_topics(pipeline, admin):
+    with ThreadPoolExecutor() as threads:
+        assert list(threads.map(partitions_after_start, [pipeline.connection] * 3)) == [8, 8, 8]
+    topic = pipeline.connection.telemetry
+    settings = admin.describe_configs([ConfigResource("TOPIC", topic)])["topic"][topic]
+    assert settings["message.timestamp.type"]["value"] == "LogAppendTime"
+
+
+@pytest.mark.broker
+def test_an_existing_telemetry_topic_sets_the_partition_count(pipeline, admin):
+    admin.create_topics({pipeline.connection.telemetry: {"num_partitions": 3}}, wait_for_metadata=True)
+    assert partitions_after_start(pipeline.connection) == 3
+
+
+@pytest.mark.broker
+@pytest.mark.parametrize(("partitions", "message"), [(2, r"has 2 partitions and .* has 8"), (8, "cleanup.policy")])
+def test_a_changelog_that_would_lose_state_is_refused(pipeline, admin, partitions, message):
+    admin.create_topics({pipeline.connection.changelog: {"num_partitions": partitions}}, wait_for_metadata=True)
+    with pytest.raises(CheckreinError, match=message):
+        partitions_after_start(pipeline.connection)
+
+
+def test_an_unreachable_broker_is_one_line(tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    (tmp_path / "run.jsonl").write_text('{"type": "run.started", "run_id": "a"}')
+    pipeline = Pipeline(address, tmp_path)
+    for command in [pipeline.start("emit", tmp_path / "run.jsonl"), pipeline.start("worker"), pipeline.start("sink")]:
+        (message,) = command.finish(status=2).splitlines()
+        assert f"cannot reach Kafka at {address}" in message
+
+
+def test_addresses_as_people_type_them():
+    assert Connection("one, two.example:9093,[::1]:1").servers == ["one:9092", "two.example:9093", "[::1]:1"]
+
+
+@pytest.mark.parametrize("address", ["", "http://host:9092", "host:port", "host:99999", "a,,b"])
+def test_a_malformed_address_is_named(address):
+    with pytest.raises(CheckreinError, match="write host:port"):
+        Connection(address).for_kafka_python()
+
+
+def test_a_prefix_that_kafka_would_refuse_is_named():
+    with pytest.raises(CheckreinError, match="'my team'"):
+        Connection("host", "my team")
