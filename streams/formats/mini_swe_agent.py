@@ -107,15 +107,20 @@ def _result(message: Json) -> Json:
     if isinstance(extra, dict) and "raw_output" in extra:
         ran = {"time": number(extra, "timestamp"), "output": extra["raw_output"]}
         if problem := extra.get("exception_info"):
-            return {**ran, "output": extra["raw_output"] or problem, "ok": False}
+            return {**ran, "output": _ending_in(extra["raw_output"], problem), "ok": False}
         return {**ran, "exit_code": extra.get("returncode")}
     text = text_of(message.get("content")) or ""
     if text.startswith(_TIMED_OUT):
         output = _output(text.partition("</command>")[2])
-        return {"output": output if output.strip() else "The command timed out", "ok": False}
+        return {"output": _ending_in(output, "The command timed out"), "ok": False}
     if code := _EXIT_CODE.match(text):
         return {"output": _output(text[code.end() :]), "exit_code": int(code[1])}
     return {"output": text}
+
+
+def _ending_in(output: object, problem: object) -> str:
+    """Keep why a command was ended behind what it printed, since that is the cause of the failure."""
+    return f"{output or ''}\n{problem}".lstrip()
 
 
 def _output(text: str) -> str:

@@ -27,7 +27,10 @@ LONG = (
     [
         ("<returncode>2</returncode>\n<output>\nno </output> here\n</output>", ("no </output> here\n", 2, None)),
         (LONG, ("a\n[... 9 characters elided ...]\nz\n", 0, None)),
-        ("The last command <command>ls</command> timed out.\n <output>\nhalf\n</output>", ("half\n", None, False)),
+        (
+            "The last command <command>ls</command> timed out.\n <output>\nhalf\n</output>",
+            ("half\n\nThe command timed out", None, False),
+        ),
         ("diff --git a/x b/x", ("diff --git a/x b/x", None, None)),
     ],
 )
