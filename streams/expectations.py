@@ -70,8 +70,9 @@ def _checked(field: str, value: Any) -> object:
         return sorted({_known(field, item, _NAMES[field]) if field in _NAMES else str(item) for item in items})
     if field in _NAMES and value is not None:
         return _known(field, value, _NAMES[field])
+    annotation: Any = str if field == "report" else Decision.model_fields[field].annotation
     try:
-        return TypeAdapter(str if field == "report" else Decision.model_fields[field].annotation).validate_python(value)
+        return TypeAdapter(annotation).validate_python(value)
     except ValidationError as error:
         raise CheckreinError(f"expect.{field}: {in_words(error)}") from error
 
