@@ -17,10 +17,11 @@ def load_policy(path: Path | None) -> Policy:
     try:
         return parse_policy(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
-        raise CheckreinError(f"cannot read the policy {path}: {error.strerror}") from error
+        hint = "" if path.suffix or path.exists() else f"; the presets are {', '.join(PRESETS)}"
+        raise CheckreinError(f"cannot read the policy {path}: {error.strerror}{hint}") from error
     except UnicodeDecodeError as error:
         raise CheckreinError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise CheckreinError(f"{path} is not valid TOML: {error}") from error
     except CheckreinError as error:
         raise CheckreinError(f"{path}: {error}") from error

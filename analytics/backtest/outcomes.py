@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from io import StringIO
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -13,6 +14,7 @@ from decisions.errors import CheckreinError
 
 _SEPARATORS: Final = ",;\t|"
 _ROWS_TO_HEADER: Final = 50
+_END: Final = "\uffff"  # no text holds this character
 # Of several columns that could serve, the one named first here does.
 _RUN_COLUMNS: Final = ("run_id", "run")
 _PATH_COLUMNS: Final = ("path", "file")
@@ -107,10 +109,11 @@ def _table(file: Path) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
     keys = (*_RUN_COLUMNS, *_PATH_COLUMNS, *_TASK_COLUMNS)
     for separator in _SEPARATORS:
         rows = _rows(file, text, separator)
-        for _, cells in islice(rows, _ROWS_TO_HEADER):
-            header = _names(cells)
-            if _first_of(keys, header) and _first_of(_OUTCOME_COLUMNS, header):
-                return header, rows
+        with suppress(CheckreinError):  # under the wrong separator, sound quotes can look open
+            for _, cells in islice(rows, _ROWS_TO_HEADER):
+                header = _names(cells)
+                if _first_of(keys, header) and _first_of(_OUTCOME_COLUMNS, header):
+                    return header, rows
     raise CheckreinError(
         f"{file} has no header with a column for the run ({', '.join(keys)})"
         f" and one for its outcome ({', '.join(_OUTCOME_COLUMNS)})"
@@ -118,9 +121,16 @@ def _table(file: Path) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
 
 
 def _rows(file: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True)
+    # The reader ends an open quote at the end of the text, and only then does a cell hold this last line.
+    reader = csv.reader(StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True)
+    start = 1
     try:
         for cells in reader:
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
+                raise CheckreinError(f"{file}, line {start}: a quote is left open; close it or remove it")
+            start = reader.line_num + 1
             yield reader.line_num, [cell.strip() for cell in cells]
     except csv.Error as error:
         raise CheckreinError(f"{file}, line {reader.line_num}: {error}; is a quote left open?") from error

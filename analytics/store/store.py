@@ -24,6 +24,8 @@ class Store:
         self.folder = folder.resolve()
         self._seal_bytes = seal_bytes
         self._writing = threading.Lock()
+        if self.folder.is_file():
+            raise CheckreinError(f"{self.folder} is a file; give a folder for the store")
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # telemetry holds secrets
         (self.folder / SEGMENTS).mkdir(exist_ok=True)
         with self._explained():

@@ -1,6 +1,7 @@
 """The `checkrein` command. Each module adds its commands, and imports what is heavy only when one runs."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -27,6 +28,8 @@ app.command()(sink)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # TOML, JSON and CSV are saved from it, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except (CheckreinError, OSError) as error:

@@ -10,6 +10,7 @@ import typer
 from checkrein.cli.options import Data, PolicyFile
 from checkrein.cli.reading import Paths, Reading
 from checkrein.cli.terminal import counted, err, escaped_json, out, printable
+from decisions.errors import CheckreinError
 
 
 def replay(
@@ -35,6 +36,10 @@ def replay(
                 run_ids.add(entry.run_id)
                 if as_json and entry.decision:
                     sys.stdout.write(escaped_json(bytes(entry.decision).decode()) + "\n")
+    if reading.tally.files_total == reading.tally.skipped and not reading.tally.rejected:
+        skipped = reading.tally.skipped
+        why = f" in {counted(skipped, 'file')}; name one by itself to see why" if skipped else "; check the path"
+        raise CheckreinError(f"found no recorded run{why}")
     known = reading.tally.events - new
     summary = f"{reading.summary()} Stored {counted(new, 'new event')} of {counted(len(run_ids), 'run')}"
     (err if as_json else out).print(summary + (f"; {known:,} had been stored before." if known else "."))

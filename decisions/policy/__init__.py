@@ -51,10 +51,7 @@ class Policy(Rules):
     @cached_property
     def by_project(self) -> dict[str, Rules]:
         shared = self.model_dump(include=set(Rules.model_fields))
-        return {
-            name: _project_rules(name, _merged(shared, _with_preset(changes)))
-            for name, changes in self.projects.items()
-        }
+        return {name: _project_rules(name, shared, changes) for name, changes in self.projects.items()}
 
 
 def version_of(canonical: bytes) -> str:
@@ -79,9 +76,11 @@ def _with_preset(changes: dict[str, Any]) -> dict[str, Any]:
     return _merged(PRESETS[name], own)
 
 
-def _project_rules(name: str, values: dict[str, Any]) -> Rules:
+def _project_rules(name: str, shared: dict[str, Any], changes: dict[str, Any]) -> Rules:
     try:
-        return Rules.model_validate(values)
+        return Rules.model_validate(_merged(shared, _with_preset(changes)))
+    except CheckreinError as error:
+        raise CheckreinError(f"projects.{name}: {error}") from error
     except ValidationError as error:
         raise CheckreinError(f"projects.{name}: {in_words(error)}") from error
 

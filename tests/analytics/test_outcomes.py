@@ -50,3 +50,11 @@ def test_a_faulty_row_is_named_and_the_rest_are_kept(tmp_path):
 def test_an_unusable_table(tmp_path, text, message):
     with pytest.raises(CheckreinError, match=message):
         table(tmp_path, text)
+
+
+def test_an_open_quote_does_not_swallow_the_rows_below_it(tmp_path):
+    text = 'run,outcome,note\na,failed,"flaky\nb,succeeded,\n'
+    with pytest.raises(CheckreinError, match="line 2: a quote is left open"):
+        table(tmp_path, text)
+    assert table(tmp_path, text.replace("flaky", 'two\nlines"')).unmatched() == ["a", "b"]
+    assert table(tmp_path, 'run;outcome;note\na;failed;"x,"\n').unmatched() == ["a"]

@@ -64,3 +64,18 @@ def test_telemetry_cannot_drive_the_terminal(tmp_path):
         shown = checkrein("replay", "-", *mode, "--data", tmp_path / str(len(mode)), stdin=json.dumps(change)).stdout
         assert "[bold]hi" in shown
         assert not {"\x1b", "\x9b"} & set(shown)
+
+
+def test_a_folder_without_runs_is_an_error(tmp_path):
+    (tmp_path / "logs").mkdir()
+    empty = checkrein("replay", tmp_path / "logs", "--data", tmp_path / "d")
+    assert (empty.returncode, "found no recorded run; check the path" in empty.stderr) == (2, True)
+    (tmp_path / "logs" / "notes.txt").write_text("to do")
+    other = checkrein("replay", tmp_path / "logs", "--data", tmp_path / "d")
+    assert (other.returncode, "found no recorded run in 1 file" in other.stderr) == (2, True)
+
+
+def test_a_file_given_as_the_store_is_named(tmp_path):
+    (tmp_path / "audit.duckdb").touch()
+    done = checkrein("replay", "-", "--data", tmp_path / "audit.duckdb", stdin=START)
+    assert (done.returncode, "is a file; give a folder" in done.stderr) == (2, True)
