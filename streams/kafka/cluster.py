@@ -1,11 +1,19 @@
 """Our topics on a cluster: creating them, checking them, and how far the workers have got."""
 
+import time
 from dataclasses import dataclass
 from typing import Final, Self
 
-from kafka import KafkaAdminClient, TopicPartition
+from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
-from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from kafka.errors import (
+    CoordinatorLoadInProgressError,
+    CoordinatorNotAvailableError,
+    KafkaError,
+    NotCoordinatorError,
+    TopicAlreadyExistsError,
+    for_code,
+)
 
 from decisions.errors import CheckreinError
 from streams.kafka.connection import Connection
@@ -13,6 +21,8 @@ from streams.kafka.records import MAX_RECORD_BYTES
 
 DEFAULT_PARTITIONS: Final = 8
 MOST_REPLICAS: Final = 3
+COORDINATOR_SECONDS: Final = 20
+_COORDINATOR_ERRORS: Final = (CoordinatorNotAvailableError, CoordinatorLoadInProgressError, NotCoordinatorError)
 _DAY_MS: Final = 24 * 3600 * 1000
 
 
@@ -76,12 +86,23 @@ class Cluster:
         """Count the telemetry records that no worker has finished."""
         # Commits are read first: a worker forwards events before it commits, so none slips between the two looks.
         group, topic = self.connection.group, self.connection.telemetry
-        commits = self._admin.list_group_offsets(group)[group]
+        commits = self._commits(group)
         done = {each.partition: commit.offset for each, commit in commits.items() if each.topic == topic}
         return sum(
             len(range(max(held.start, done.get(partition, 0)), held.stop))
             for partition, held in self.offsets(topic).items()
         )
+
+    def _commits(self, group: str) -> dict[TopicPartition, OffsetAndMetadata]:
+        """A new cluster makes its offsets topic on the first request, and has no coordinator until that is done."""
+        deadline = time.monotonic() + COORDINATOR_SECONDS
+        while True:
+            try:
+                return dict(self._admin.list_group_offsets(group)[group])
+            except _COORDINATOR_ERRORS:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
 
     def _create_topics(self) -> None:
         settings, telemetry = _topic_settings(self.connection), self.connection.telemetry

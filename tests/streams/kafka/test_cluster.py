@@ -5,7 +5,7 @@ from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
 
 from decisions.errors import CheckreinError
-from scripts.broker import free_port
+from scripts.broker import Broker, free_port
 from streams.kafka.cluster import Cluster
 from streams.kafka.connection import Connection
 from tests.support.broker import Pipeline
@@ -67,3 +67,10 @@ def test_a_malformed_address_is_named(address):
 def test_a_prefix_that_kafka_would_refuse_is_named():
     with pytest.raises(CheckreinError, match="'my team'"):
         Connection("host", "my team")
+
+
+@pytest.mark.broker
+@pytest.mark.usefixtures("broker")
+def test_lag_can_be_asked_of_a_cluster_that_has_never_had_a_group(tmp_path):
+    with Broker(tmp_path) as fresh, Cluster(Connection(fresh.address)) as cluster:
+        assert cluster.worker_lag() == 0
