@@ -9,6 +9,7 @@ from typing import Any, Final, cast
 
 import faust
 from faust.types import TP, Message
+from mode.utils.queues import FlowControlEvent
 
 from decisions.errors import CheckreinError
 from decisions.policy import Policy
@@ -37,6 +38,14 @@ FAUST_SETTINGS: Final[dict[str, Any]] = {
     "broker_heartbeat_interval": 1,
     "broker_session_timeout": 10,  # how long a killed worker keeps its partitions
 }
+
+
+class KeepingFlowControl(FlowControlEvent):
+    """Faust resumes a running flow once more as a rebalance ends, which would throw away the records queued by then."""
+
+    def resume(self) -> None:
+        if not self.is_active():
+            super().resume()
 
 
 @dataclass
@@ -72,6 +81,7 @@ class Worker:
         self._writer = Writer(connection)
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._app = faust.App(connection.group, datadir=datadir, **connection.for_faust(), **FAUST_SETTINGS)
+        self._app.flow_control = KeepingFlowControl()
         self._table: Any = self._app.Table(STATE_TABLE, key_type=bytes, value_type=bytes, partitions=topic.partitions)
         self._decider = Decider(policy, topic, self._table.data)
         self._app.on_partitions_assigned.connect(cast(Any, self._on_assigned))
