@@ -1,0 +1,52 @@
+"""The Prometheus metrics of the gateway, the workers and the sink. Labels never hold text from telemetry."""
+
+from collections.abc import Iterable
+from typing import Final
+
+import msgspec
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+
+from decisions.entries import Entry, EventEntry, RejectEntry
+
+CONTENT_TYPE: Final = CONTENT_TYPE_PLAIN_0_0_4
+_SECONDS: Final = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 60)
+
+
+class _Labels(msgspec.Struct, gc=False):
+    kind: str
+    action: str
+
+
+_labels_of: Final = msgspec.json.Decoder(_Labels).decode
+
+
+class Metrics:
+    """One process's metrics. An event passes several processes, so add up those of one job only."""
+
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.events = Counter("checkrein_events", "Accepted events.", registry=registry)
+        self.decisions = Counter("checkrein_decisions", "Decisions.", ["kind", "action"], registry=registry)
+        self.rejects = Counter("checkrein_rejects", "Refused lines and records.", registry=registry)
+        self.lag = Gauge("checkrein_lag", "Inputs that wait for this stage.", registry=registry)
+        self.latency = Histogram(
+            "checkrein_latency_seconds", "From arrival until this stage is done.", buckets=_SECONDS, registry=registry
+        )
+
+    def count(self, entries: Iterable[Entry]) -> None:
+        """Count the events, decisions and rejects among these entries."""
+        events = 0
+        for entry in entries:
+            if isinstance(entry, EventEntry):
+                events += 1
+                if entry.decision:
+                    labels = _labels_of(entry.decision)
+                    self.decisions.labels(labels.kind, labels.action).inc()
+            elif isinstance(entry, RejectEntry):
+                self.rejects.inc()
+        self.events.inc(events)
+
+    def text(self) -> bytes:
+        return generate_latest(self.registry)
