@@ -18,6 +18,7 @@ HEADLINES: Final = {
     "waste": ("run_id", "signal", "step", "action", "calls_after", "tokens_after", "cost_after", "what"),
     "failure_signatures": ("signature", "example", "occurrences", "runs", "last_seen", "example_run_id"),
     "over_escalation": ("run_id", "pattern", "detail", "step", "time"),
+    "checkpoints": ("id", "run_id", "status", "action", "what", "answered_by", "age_seconds", "rule"),
     "decisions": ("run_id", "step", "action", "rule", "held", "signals", "effort_after", "time"),
     "events": ("run_id", "step", "type", "tool", "ok", "time", "cause"),
     "rejects": ("source", "position", "reason", "excerpt"),

@@ -90,7 +90,9 @@ SELECT
     if(type = 'model.responded', entry.event.reasoning_tokens, NULL) AS reasoning_tokens,
     if(type = 'model.responded', entry.event.cost_usd, NULL) AS cost_usd,
     if(type IN ('run.started', 'effort.changed'), entry.event.effort, NULL) AS reported_effort,
-    if(type = 'effort.changed', coalesce(entry.event.by, 'runtime'), NULL) AS changed_by,
+    CASE type
+        WHEN 'effort.changed' THEN coalesce(entry.event.by, 'runtime') WHEN 'human.responded' THEN entry.event.by
+    END AS changed_by,
     if(type = 'run.started', entry.event.classification, NULL) AS classification,
     if(type = 'human.responded', coalesce(entry.event.approved, false), NULL) AS approved,
     if(type = 'architecture.impact.completed', entry.event.decision, NULL) AS assessment,
