@@ -1,0 +1,42 @@
+"""`checkrein alerts`, and the option that turns alerts on."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from checkrein.cli.options import Data
+from checkrein.cli.terminal import out, printable
+from decisions.errors import CheckreinError
+
+app = typer.Typer(help="Try an alerts file.", no_args_is_help=True)
+
+AlertsFile = Annotated[
+    Path | None,
+    typer.Option("--alerts", envvar="CHECKREIN_ALERTS", metavar="FILE", help="A TOML file of alert rules and outputs."),
+]
+
+
+@app.command()
+def test(
+    alerts: AlertsFile = None,
+    output: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Send to this output alone; may be repeated.")
+    ] = None,
+    data: Data = None,
+) -> None:
+    """Run each rule once against the store, and send a sample alert to each output."""
+    from analytics.store import data_dir
+    from streams.alerts.settings import load_settings
+    from streams.alerts.trial import try_outputs, try_rules
+
+    if alerts is None:
+        raise CheckreinError("give the alerts file with --alerts FILE or CHECKREIN_ALERTS")
+    settings = load_settings(alerts)
+    if unknown := set(output or ()) - settings.outputs.keys():
+        raise CheckreinError(f"{alerts} has no output {min(unknown)!r}; its outputs are {', '.join(settings.outputs)}")
+    results = [*try_rules(settings, data_dir(data)), *try_outputs(settings, output or list(settings.outputs))]
+    for result in results:
+        out.print(printable(f"{'ok    ' if result.ok else 'FAILED'} {result.subject}: {result.remark}"))
+    if not all(result.ok for result in results):
+        raise typer.Exit(1)
