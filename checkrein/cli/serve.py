@@ -1,0 +1,78 @@
+"""`checkrein serve`."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from checkrein.cli.kafka import DEFAULT_PREFIX, Prefix
+from checkrein.cli.options import Data, PolicyFile
+from checkrein.cli.terminal import err, printable
+
+if TYPE_CHECKING:
+    from decisions.policy import Policy
+    from streams.gateway.backend import Backend
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option("--port", min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8737,
+    host: Annotated[
+        str, typer.Option("--host", metavar="ADDRESS", help="Any but loopback needs CHECKREIN_TOKEN.")
+    ] = "127.0.0.1",
+    broker: Annotated[
+        str | None,
+        typer.Option(
+            "--broker", envvar="CHECKREIN_BROKER", metavar="HOST:PORT", help="Have the workers behind Kafka decide."
+        ),
+    ] = None,
+    prefix: Prefix = DEFAULT_PREFIX,
+    alerts: Annotated[
+        Path | None,
+        typer.Option("--alerts", envvar="CHECKREIN_ALERTS", metavar="FILE", help="Whom to alert, and about what."),
+    ] = None,
+    data: Data = None,
+    policy: PolicyFile = None,
+) -> None:
+    """Run the gateway, which answers live agents over HTTP."""
+    import asyncio
+
+    from analytics.store import data_dir
+    from streams.gateway import server
+    from streams.gateway.access import access_for
+    from streams.gateway.app import make_app
+    from streams.gateway.context import Gateway
+    from streams.policy_file import load_policy
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    rules, folder = load_policy(policy), data_dir(data)
+    access = access_for(host, folder)
+    behind = f"in front of Kafka at {broker}" if broker else f"storing in {folder}"
+    with server.listen(host, port) as listener:
+        gateway = Gateway(_backend(broker, prefix, folder, rules), rules, folder, alerts)
+        asyncio.run(
+            server.run(
+                make_app(gateway, access),
+                listener,
+                lambda url: err.print(printable(f"Listening on {url} in {rules.mode} mode, {behind}")),
+            )
+        )
+
+
+def _backend(broker: str | None, prefix: str, folder: Path, policy: "Policy") -> "Backend":
+    if not broker:
+        from streams.gateway.embedded_backend import EmbeddedBackend
+
+        return EmbeddedBackend(folder, policy)
+
+    from streams.gateway.kafka_backend import KafkaBackend
+
+    from streams.kafka.connection import Connection
+
+    # The clients log each retry as an error. What they cannot get over is answered with 503 and shown by /healthz.
+    for client in ("kafka", "aiokafka"):
+        logging.getLogger(client).setLevel(logging.CRITICAL + 1)
+    return KafkaBackend(Connection(broker, prefix), policy)

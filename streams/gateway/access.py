@@ -1,0 +1,95 @@
+"""Who may use the gateway: tokens, and keeping web pages out."""
+
+import ipaddress
+import os
+import secrets
+from dataclasses import dataclass
+from functools import lru_cache, wraps
+from pathlib import Path
+from typing import Final
+
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler
+
+from decisions.errors import CheckreinError
+from streams.gateway.bodies import Refusal
+
+APPROVAL_TOKEN_FILE: Final = "approval-token"
+NEEDS_APPROVAL_TOKEN: Final = (
+    "answering a checkpoint takes the approval token, as `Authorization: Bearer TOKEN`: the gateway's"
+    f" CHECKREIN_APPROVAL_TOKEN, or else the file {APPROVAL_TOKEN_FILE} in its data folder"
+)
+
+
+@dataclass(frozen=True)
+class Access:
+    token: str | None
+    approval_token: str
+
+    def check(self, request: web.Request) -> None:
+        if self.token is None:
+            _refuse_web_pages(request)
+        elif not (_bears(request, self.token) or self.may_approve(request) or request.path == "/healthz"):
+            raise Refusal(401, "send the gateway's CHECKREIN_TOKEN as `Authorization: Bearer TOKEN`")
+
+    def may_approve(self, request: web.Request) -> bool:
+        return _bears(request, self.approval_token)
+
+
+ACCESS: Final = web.AppKey("access", Access)
+
+
+def access_for(host: str, data: Path) -> Access:
+    """Take the tokens from the environment. An approval token that is not set there is kept in the data folder."""
+    token = os.environ.get("CHECKREIN_TOKEN", "").strip() or None
+    if token is None and not is_loopback(host):
+        raise CheckreinError(
+            f"other machines could reach {host!r}, so set CHECKREIN_TOKEN to a secret, such as `openssl rand -hex 32`"
+        )
+    approval_token = os.environ.get("CHECKREIN_APPROVAL_TOKEN", "").strip() or _kept_token(data / APPROVAL_TOKEN_FILE)
+    if approval_token == token:
+        raise CheckreinError("CHECKREIN_APPROVAL_TOKEN must differ from CHECKREIN_TOKEN, which the agents hold")
+    return Access(token, approval_token)
+
+
+def needs_approval_token(handler: Handler) -> Handler:
+    @wraps(handler)
+    async def guarded(request: web.Request) -> web.StreamResponse:
+        if not request.app[ACCESS].may_approve(request):
+            raise Refusal(403, NEEDS_APPROVAL_TOKEN)
+        return await handler(request)
+
+    return guarded
+
+
+@lru_cache(64)
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _kept_token(file: Path) -> str:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file.touch(mode=0o600)
+    if not (token := file.read_text("utf-8-sig").strip()):
+        token = secrets.token_hex(32)
+        file.write_text(token + "\n")
+    return token
+
+
+def _bears(request: web.Request, token: str) -> bool:
+    scheme, _, given = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
+    return scheme.lower() == "bearer" and secrets.compare_digest(os.fsencode(given.strip()), os.fsencode(token))
+
+
+def _refuse_web_pages(request: web.Request) -> None:
+    """Browsers add these headers, and a page cannot take them off. `none` means that the user typed the address."""
+    headers = request.headers
+    if hdrs.ORIGIN in headers or headers.get("Sec-Fetch-Site", "none") != "none":
+        raise Refusal(403, "web pages may not use this gateway")
+    # A page whose own name was made to resolve to this machine counts as same-origin, but it still sends that name.
+    host = headers.get(hdrs.HOST, "localhost")
+    if not is_loopback(host if host.endswith("]") else host.rsplit(":", 1)[0]):
+        raise Refusal(403, "use the address 127.0.0.1 or localhost; for another name, give the gateway CHECKREIN_TOKEN")

@@ -1,0 +1,99 @@
+"""What every route shares: the backend, the policy, the folder, and who listens to new entries."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+import msgspec
+from aiohttp import web
+
+from decisions.digests import digest
+from decisions.entries import EventEntry, RejectEntry
+from decisions.policy import Policy
+from streams.gateway.backend import Backend
+from streams.ingest import Ingested, Rejected, ingest, reject
+
+_log = logging.getLogger(__name__)
+
+
+class _Enforcement(msgspec.Struct):
+    enforced: bool
+
+
+_enforcement = msgspec.json.Decoder(_Enforcement).decode
+
+
+def is_enforced(decision: bytes | msgspec.Raw) -> bool:
+    return _enforcement(decision).enforced
+
+
+class Answer(NamedTuple):
+    decisions: list[bytes | None]
+    """For each input in turn its decision as JSON, if it has one. Those of observe mode are here too."""
+    rejects: list[RejectEntry]
+
+    @property
+    def told(self) -> list[bytes]:
+        """The decisions that a runtime may be told."""
+        return [decision for decision in self.decisions if decision and is_enforced(decision)]
+
+
+@dataclass
+class Gateway:
+    backend: Backend
+    policy: Policy
+    data: Path
+    alerts: Path | None = None
+    listeners: list[Callable[[EventEntry], None]] = field(default_factory=list)
+    """Each is called on the event loop with every new entry once it is durable, and must return at once."""
+
+    async def submit(self, inputs: list[Ingested | RejectEntry]) -> Answer:
+        decisions = await self.backend.submit(inputs) if inputs else []
+        return Answer(decisions, [item for item in inputs if isinstance(item, RejectEntry)])
+
+    async def submit_raw(self, events: Iterable[object], source: str) -> Answer:
+        """Ingest these events as they arrive now, and make them durable. Faulty ones are stored as rejects."""
+        received, delivery = time.time(), secrets.token_hex(8)
+        inputs: list[Ingested | RejectEntry] = []
+        for number, raw in enumerate(events, 1):
+            where = f"event {number}"
+            try:
+                inputs.append(ingest(raw, self.policy, fallback_id=digest(delivery, where), arrival=received))
+            except Rejected as rejected:
+                inputs.append(reject(source, where, str(rejected), repr(raw), received))
+        return await self.submit(inputs)
+
+    def announce(self, entry: EventEntry) -> None:
+        for listener in self.listeners:
+            try:
+                listener(entry)
+            except Exception:  # the entry is durable, so its sender must still get the answer
+                _log.exception("A listener failed on an entry of run %r", entry.run_id)
+
+
+GATEWAY: Final = web.AppKey("gateway", Gateway)
+
+
+def in_background(app: web.Application, job: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Run `job` from when the backend has started until just before it closes."""
+
+    async def logged() -> None:
+        try:
+            await job()
+        except Exception:
+            _log.exception("A background job of the gateway has stopped")
+
+    async def lifetime(_: web.Application) -> AsyncIterator[None]:
+        task = asyncio.create_task(logged())
+        yield
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+    app.cleanup_ctx.append(lifetime)

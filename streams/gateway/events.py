@@ -1,0 +1,55 @@
+"""`POST /v1/events`."""
+
+import asyncio
+import secrets
+import time
+from itertools import islice
+from typing import Final
+
+import msgspec
+from aiohttp import web
+
+from decisions.entries import RejectEntry
+from decisions.policy import Policy
+from streams.gateway.access import ACCESS, NEEDS_APPROVAL_TOKEN
+from streams.gateway.bodies import Refusal, read_body
+from streams.gateway.context import GATEWAY
+from streams.ingest import Ingested, ingest_lines
+
+MAX_EVENTS: Final = 10_000
+_INLINE_BYTES: Final = 32 * 1024  # more than this is ingested in a thread, so that other runs' gates go on
+
+
+def setup(app: web.Application) -> None:
+    app.router.add_post("/v1/events", _post_events)
+
+
+async def _post_events(request: web.Request) -> web.Response:
+    gateway, body = request.app[GATEWAY], await read_body(request)
+    if len(body) <= _INLINE_BYTES:
+        inputs = _ingested(body, gateway.policy)
+    else:
+        inputs = await asyncio.to_thread(_ingested, body, gateway.policy)
+    if any(map(_is_human_answer, inputs)) and not request.app[ACCESS].may_approve(request):
+        raise Refusal(403, f"{NEEDS_APPROVAL_TOKEN}; nothing of this request was stored")
+    answer = await gateway.submit(inputs)
+    rejects = [{"position": one.position, "reason": one.reason, "excerpt": one.excerpt} for one in answer.rejects]
+    reply: dict[str, object] = {"decisions": [msgspec.Raw(told) for told in answer.told], "rejects": rejects}
+    if len(rejects) == len(inputs):
+        reply["error"] = f"{answer.rejects[0].position}: {answer.rejects[0].reason}"
+    status = 400 if "error" in reply else 200
+    return web.Response(body=msgspec.json.encode(reply) + b"\n", status=status, content_type="application/json")
+
+
+def _ingested(body: bytes, policy: Policy) -> list[Ingested | RejectEntry]:
+    source = f"POST /v1/events {secrets.token_hex(8)}"
+    inputs = list(islice(ingest_lines(body, policy, source, time.time()), MAX_EVENTS + 1))
+    if not inputs:
+        raise Refusal(400, 'the body holds no event; send JSON such as {"type": "run.started", "run_id": "run-1"}')
+    if len(inputs) > MAX_EVENTS:
+        raise Refusal(413, f"the body holds more than {MAX_EVENTS:,} events; send them in several requests")
+    return inputs
+
+
+def _is_human_answer(item: Ingested | RejectEntry) -> bool:
+    return isinstance(item, Ingested) and item.event.type == "human.responded"

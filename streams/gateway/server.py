@@ -1,0 +1,40 @@
+"""Listening, and stopping cleanly."""
+
+import asyncio
+import os
+import signal
+import socket
+from collections.abc import Callable
+from typing import Final
+
+from aiohttp import web
+
+from decisions.errors import CheckreinError
+
+DRAIN_SECONDS: Final = 8  # Docker kills a container 10 seconds after asking it to stop
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Take the port before anything else starts, so that a second gateway fails at once and changes nothing."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host.strip("[]"), port), family=family, backlog=1024)
+    except OSError as error:
+        reason = os.strerror(error.errno).lower() if (error.errno or 0) > 0 else "there is no such host"
+        raise CheckreinError(f"cannot listen on {host}:{port}: {reason}; choose another --port or --host") from None
+
+
+async def run(app: web.Application, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
+    """Serve until SIGTERM or Ctrl-C, then answer the requests in hand. `on_ready` gets the address."""
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    runner = web.AppRunner(app, access_log=None, auto_decompress=False, shutdown_timeout=DRAIN_SECONDS)
+    try:
+        await runner.setup()
+        site = web.SockSite(runner, listener, backlog=1024)
+        await site.start()
+        on_ready(site.name)
+        await stopping.wait()
+    finally:
+        await runner.cleanup()
