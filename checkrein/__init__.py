@@ -1,12 +1,54 @@
 """Checkrein, a governor for AI agents."""
 
+import importlib
 import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["report"]
+    from decisions.decision import Decision, Report
+    from decisions.errors import CheckreinError
+    from streams.client.calls import Call
+    from streams.client.client import Client
+    from streams.client.errors import Halted, Unanswered
+    from streams.client.runs import AsyncRun, Run
+
+__all__ = [
+    "AsyncRun",
+    "Call",
+    "CheckreinError",
+    "Client",
+    "Decision",
+    "Halted",
+    "Report",
+    "Run",
+    "Unanswered",
+    "report",
+]
+
+# Loaded on first use, so that importing the package, as every command does, stays cheap.
+_HOMES = {
+    "AsyncRun": "streams.client.runs",
+    "Call": "streams.client.calls",
+    "CheckreinError": "decisions.errors",
+    "Client": "streams.client.client",
+    "Decision": "decisions.decision",
+    "Halted": "streams.client.errors",
+    "Report": "decisions.decision",
+    "Run": "streams.client.runs",
+    "Unanswered": "streams.client.errors",
+}
+
+if not TYPE_CHECKING:  # or a type checker would accept any misspelled name
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'checkrein' has no attribute {name!r}")
+        return getattr(importlib.import_module(_HOMES[name]), name)
+
+    def __dir__():
+        return __all__
 
 
 def report(name: str, data: str | os.PathLike[str] | None = None) -> "pandas.DataFrame":
