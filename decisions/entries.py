@@ -45,6 +45,8 @@ class DuplicateEntry(_Entry, tag="duplicate"):
 
     run_id: str
     event_id: str
+    life: str = ""  # with `seq`, the entry that it got the first time
+    seq: int = 0  # 0 if the run does not hold its id, and dropped it for its place in a file
 
 
 class RejectEntry(_Entry, tag="reject"):

@@ -29,7 +29,7 @@ class Recorded(NamedTuple):
 def record(state: RunState, event: Event, body: bytes, policy: Policy, received: float) -> Recorded:
     """Apply an ingested event to its run's state, in place. `body` is the event as JSON."""
     if not _admit(state, event):
-        duplicate = DuplicateEntry(ENTRY_VERSION, event.run_id, event.id)
+        duplicate = DuplicateEntry(ENTRY_VERSION, event.run_id, event.id, state.life, _first_seq(state, event))
         return Recorded(duplicate, encode_entry(duplicate), None)
     decision, closed = step(state, event, policy)
     entry = EventEntry(
@@ -70,7 +70,7 @@ def _admit(state: RunState, event: Event) -> bool:
         if state.seq > RECENT_IDS and place.position <= state.places.get(origin, -1):
             return False
     key = xxh3_64_digest(event.id.encode())
-    if _holds(state.recent_ids, key):
+    if _find(state.recent_ids, key) >= 0:
         return False
     state.recent_ids = state.recent_ids[-(RECENT_IDS - 1) * _ID_BYTES :] + key
     if place:
@@ -80,8 +80,14 @@ def _admit(state: RunState, event: Event) -> bool:
     return True
 
 
-def _holds(ids: bytes, key: bytes) -> bool:
+def _first_seq(state: RunState, event: Event) -> int:
+    """The window ends in the id of the run's newest entry, and has one for each entry before it."""
+    at = _find(state.recent_ids, xxh3_64_digest(event.id.encode()))
+    return 0 if at < 0 else state.seq + 1 - (len(state.recent_ids) - at) // _ID_BYTES
+
+
+def _find(ids: bytes, key: bytes) -> int:
     at = ids.find(key)
     while at > 0 and at % _ID_BYTES:
         at = ids.find(key, at + 1)
-    return at >= 0
+    return at

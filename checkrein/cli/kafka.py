@@ -1,6 +1,5 @@
 """`checkrein emit`, `worker` and `sink`."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -110,11 +109,9 @@ def _exit_at_once_on_error() -> Iterator[None]:
 @contextmanager
 def _connected(broker: str, prefix: str) -> Iterator["Cluster"]:
     from streams.kafka.cluster import Cluster
-    from streams.kafka.connection import Connection
+    from streams.kafka.connection import Connection, quiet_clients
 
-    # The clients log each retry and rebalance as an error. What they cannot get over is raised, and said once.
-    for client in ("kafka", "aiokafka", "faust", "mode"):
-        logging.getLogger(client).addHandler(logging.NullHandler())
+    quiet_clients()
     connection = Connection(broker, prefix)
     with connection.errors_in_words(), Cluster(connection) as cluster:
         yield cluster

@@ -1,7 +1,7 @@
 """Deciding a batch of telemetry records. Nothing is written here: the result is what there is to write."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -11,7 +11,7 @@ from decisions.policy import Policy
 from decisions.state import RunState, dump_state, load_state
 from streams.ingest import Ingested
 from streams.kafka.cluster import Topic
-from streams.kafka.records import CONTENT, INGESTED, ORIGIN, Record, packs, partition_of
+from streams.kafka.records import CONTENT, INGESTED, ORIGIN, Record, event_position, packs, partition_of
 from streams.kafka.rows import Position, Row, dump_row, load_row
 from streams.kafka.telemetry import Incoming, read_record
 
@@ -27,8 +27,30 @@ class Outputs:
     forwarded: ByPartition = field(default_factory=lambda: defaultdict(list))
     decisions: ByPartition = field(default_factory=lambda: defaultdict(list))
     rows: ByPartition = field(default_factory=lambda: defaultdict(list))
-    events: int = 0
-    rejects: int = 0
+    stored: list[EventEntry | RejectEntry] = field(default_factory=list)  # what `audit` adds to the store
+
+    @property
+    def rejects(self) -> int:
+        return sum(isinstance(entry, RejectEntry) for entry in self.stored)
+
+    @property
+    def events(self) -> int:
+        return len(self.stored) - self.rejects
+
+
+def merged(batches: Iterable[Outputs]) -> Outputs:
+    """Join what these batches have left to write once they are logged. Of a run's rows only the last is needed."""
+    joined = Outputs()
+    rows: defaultdict[int, dict[bytes | None, Record]] = defaultdict(dict)
+    for outputs in batches:
+        for partition, records in outputs.decisions.items():
+            joined.decisions[partition] += records
+        for partition, records in outputs.forwarded.items():
+            joined.forwarded[partition] += records
+        for partition, records in outputs.rows.items():
+            rows[partition].update((row.key, row) for row in records)
+    joined.rows.update((partition, list(newest.values())) for partition, newest in rows.items())
+    return joined
 
 
 class _Run:
@@ -143,17 +165,19 @@ class _PartitionBatch:
         try:
             entry, line, decision = run.apply(item, self._policy, incoming.received)
         except Exception as error:  # as in _read
-            self._reject(incoming.reject(f"event {item.event.id}", f"the rules failed on it: {type(error).__name__}"))
+            self._reject(
+                incoming.reject(event_position(item.event.id), f"the rules failed on it: {type(error).__name__}")
+            )
             return
         self._entries.append(line)
         if isinstance(entry, EventEntry):
-            self._outputs.events += 1
+            self._outputs.stored.append(entry)
             if decision is not None and decision.enforced:
                 self._outputs.decisions[self._partition].append(Record(entry.run_id.encode(), bytes(entry.decision)))
 
     def _reject(self, reject: RejectEntry) -> None:
         self._entries.append(encode_entry(reject))
-        self._outputs.rejects += 1
+        self._outputs.stored.append(reject)
 
     def _forward(self, incoming: Incoming, home: int, items: list[Ingested]) -> None:
         """Send events on to their run's partition. Their origin lets the run know them if they are sent twice."""

@@ -1,5 +1,6 @@
 """Where the broker is and what our topics are called. Every client takes its settings from here."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ OUTAGE_SECONDS: Final = 60  # how long a running process waits for a broker that
 STATE_TABLE: Final = "runs"
 
 _ADDRESS: Final = re.compile(r"(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\])(?::(?P<port>[0-9]{1,5}))?")
+_NOWHERE: Final = logging.NullHandler()
 _PREFIX: Final = re.compile(r"[A-Za-z0-9._-]{1,200}")
 
 
@@ -74,6 +76,12 @@ class Connection:
             yield
         except (kafka.errors.KafkaError, aiokafka.errors.KafkaError) as error:
             raise CheckreinError(f"Kafka at {self.broker} failed: {error}") from error
+
+
+def quiet_clients() -> None:
+    """The clients log each retry and rebalance as an error. What they cannot get over is raised, and said once."""
+    for client in ("kafka", "aiokafka", "faust", "mode"):
+        logging.getLogger(client).addHandler(_NOWHERE)
 
 
 def _with_port(address: str) -> str:

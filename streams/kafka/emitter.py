@@ -1,6 +1,7 @@
 """Sending ingested events to the telemetry topic."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import Full, Queue
@@ -12,7 +13,7 @@ from decisions.entries import RejectEntry, encode_entry
 from streams.ingest import Ingested
 from streams.kafka.cluster import Cluster
 from streams.kafka.connection import OUTAGE_SECONDS
-from streams.kafka.records import CONTENT, INGESTED, MAX_RECORD_BYTES, REJECTS, packs, partition_of
+from streams.kafka.records import CONTENT, INGESTED, MAX_RECORD_BYTES, REJECTS, Record, packs, partition_of
 
 MOST_WAITING: Final = 4096
 
@@ -53,10 +54,7 @@ class Emitter:
             self._producer.close(timeout=1)
 
     def send(self, item: Ingested | RejectEntry) -> None:
-        if isinstance(item, RejectEntry):
-            self._put((partition_of(item.source, self._partitions), REJECTS, item.id, encode_entry(item)))
-        else:
-            self._put((partition_of(item.event.run_id, self._partitions), INGESTED, item.event.run_id, item.body))
+        self._put(addressed(item, self._partitions))
 
     def _put(self, waiting: _Waiting | None) -> None:
         while not self._sending.done():
@@ -72,13 +70,25 @@ class Emitter:
                 return
 
     def _deliver(self, taken: list[_Waiting]) -> None:
-        groups: defaultdict[tuple[int, bytes], list[tuple[str, bytes]]] = defaultdict(list)
-        for partition, content, key, line in taken:
-            groups[partition, content].append((key, line))
         deliveries = [
-            self._producer.send(self._topic, value, group[first][0].encode(), [(CONTENT, content)], partition)
-            for (partition, content), group in groups.items()
-            for first, value in packs(line for _, line in group)
+            self._producer.send(self._topic, value, key, list(headers), partition)
+            for partition, (key, value, headers) in packed(taken)
         ]
         for delivery in deliveries:
             delivery.get(timeout=OUTAGE_SECONDS)
+
+
+def addressed(item: Ingested | RejectEntry, partitions: int) -> _Waiting:
+    if isinstance(item, RejectEntry):
+        return partition_of(item.source, partitions), REJECTS, item.id, encode_entry(item)
+    return partition_of(item.event.run_id, partitions), INGESTED, item.event.run_id, item.body
+
+
+def packed(waiting: Iterable[_Waiting]) -> Iterator[tuple[int, Record]]:
+    """Give the records that hold these lines, each with its partition."""
+    groups: defaultdict[tuple[int, bytes], list[tuple[str, bytes]]] = defaultdict(list)
+    for partition, content, key, line in waiting:
+        groups[partition, content].append((key, line))
+    for (partition, content), group in groups.items():
+        for first, value in packs(line for _, line in group):
+            yield partition, Record(group[first][0].encode(), value, ((CONTENT, content),))

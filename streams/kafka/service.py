@@ -12,6 +12,7 @@ from kafka.errors import KafkaError
 
 from decisions.errors import CheckreinError
 from streams.kafka.connection import OUTAGE_SECONDS
+from streams.metrics import Metrics
 
 
 @dataclass
@@ -19,6 +20,7 @@ class Service:
     say: Callable[[str], None]  # tells the operator
     until_idle: bool = False
     heartbeat: Path | None = None
+    metrics: Metrics = field(default_factory=Metrics)
     stopping: Event = field(default_factory=Event)
     _answered: float = field(default_factory=time.monotonic, init=False)
 

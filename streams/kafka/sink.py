@@ -10,7 +10,7 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 
 from analytics.store import MalformedEntryError, Store, Transaction
-from decisions.entries import Entry, encode_entry, reject_entry
+from decisions.entries import Entry, EventEntry, encode_entry, reject_entry
 from streams.kafka.cluster import Cluster
 from streams.kafka.service import Service
 
@@ -88,14 +88,21 @@ class Sink:
             except MalformedEntryError:  # someone else wrote to the topic
                 new = [entry for record in records for entry in _append_with_care(transaction, record)]
             transaction.set_offsets({self._key(partition): offset for partition, offset in self._next.items()})
+        metrics, now = self._service.metrics, time.time()
+        metrics.count(new)
+        for entry in new:
+            if isinstance(entry, EventEntry):
+                metrics.latency.observe(max(now - entry.received, 0))
         self._store.seal_if_due()  # holds reading back when upkeep is behind
         return len(new)
 
     def _is_idle(self) -> bool:
         """The workers are asked first: once they are done, the audit topic has all that they will write."""
-        return self._cluster.worker_lag() == 0 and all(
-            self._next[partition] >= held.stop for partition, held in self._cluster.offsets(self._topic).items()
-        )
+        decided = self._service.until_idle and self._cluster.worker_lag() == 0
+        held = self._cluster.offsets(self._topic)
+        lag = sum(max(offsets.stop - self._next[partition], 0) for partition, offsets in held.items())
+        self._service.metrics.lag.set(lag)
+        return decided and lag == 0
 
 
 def _lines(record: ConsumerRecord) -> list[bytes]:

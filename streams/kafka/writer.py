@@ -1,14 +1,13 @@
-"""The order of writes that loses nothing and changes nothing."""
+"""Writing records from an event loop."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Final
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.producer.message_accumulator import BatchBuilder
 
 from decisions.errors import CheckreinError
-from streams.kafka.batch import ByPartition, Outputs
 from streams.kafka.connection import OUTAGE_SECONDS, Connection
 from streams.kafka.records import MAX_RECORD_BYTES, Record
 
@@ -19,7 +18,6 @@ class Writer:
     """Has its own producer: Faust's is not idempotent, only logs a failed delivery, and is slow for each record."""
 
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
         self.producer = AIOKafkaProducer(
             **connection.for_aiokafka(),
             enable_idempotence=True,
@@ -27,18 +25,10 @@ class Writer:
             max_request_size=MAX_RECORD_BYTES,
         )
 
-    async def write(self, outputs: Outputs) -> None:
-        """Each write begins when the broker has all of the one before. The caller acknowledges the input last.
-
-        The log comes first, so that no runtime is told what it lacks. State comes last: after a crash a row is
-        either old, and its events give the same entries again, or new, and its entries are in Kafka.
-        """
-        await self._deliver(self._connection.audit, outputs.audit)
-        await self._deliver(self._connection.decisions, outputs.decisions)
-        await self._deliver(self._connection.telemetry, outputs.forwarded)
-        await self._deliver(self._connection.changelog, outputs.rows)
-
-    async def _deliver(self, topic: str, records: ByPartition) -> None:
+    async def deliver(self, topic: str, records: Mapping[int, list[Record]]) -> None:
+        """Write each partition's records in order, and return when the broker has them all."""
+        if not records:
+            return
         try:
             async with asyncio.timeout(OUTAGE_SECONDS):  # an idempotent producer would retry for ever
                 await asyncio.gather(*(self._deliver_to(topic, partition, own) for partition, own in records.items()))

@@ -1,0 +1,109 @@
+"""The gateway's Kafka backend and the exchange under it, with a real worker."""
+
+import asyncio
+import json
+from contextlib import asynccontextmanager
+
+import pytest
+
+from decisions.entries import reject_entry
+from decisions.policy import Policy
+from scripts.broker import Broker
+from streams.gateway.backend import Unavailable
+from streams.gateway.kafka_backend import KafkaBackend
+from streams.ingest import ingest_lines
+from tests.support.broker import PATIENCE_SECONDS, Pipeline
+
+pytestmark = pytest.mark.broker
+
+
+def event(id, run_id="run", type="tool.requested", input="ls"):
+    line = json.dumps({"id": id, "run_id": run_id, "type": type, "tool": "Bash", "input": input})
+    (item,) = ingest_lines(line.encode(), Policy(), "test", 1000.0)
+    return item
+
+
+@asynccontextmanager
+async def started(pipeline, seen=None, deadline=PATIENCE_SECONDS):
+    backend = KafkaBackend(pipeline.connection, deadline)
+    await backend.start(([] if seen is None else seen).append)
+    try:
+        yield backend
+    finally:
+        await backend.close()
+
+
+async def until(condition):
+    async with asyncio.timeout(PATIENCE_SECONDS):
+        while not condition():
+            await asyncio.sleep(0.05)
+
+
+def test_answers_and_state_are_the_same_from_a_later_gateway(pipeline):
+    pipeline.start("worker")
+    pipeline.produce({"topic": pipeline.connection.audit, "value": b"not an entry"})
+    push = event("push", input="git push --force")
+    inputs = [event("a"), reject_entry("test", None, "bad", "", 0), event("b", type="x.note"), push, push]
+
+    async def scenario():
+        seen = []
+        async with started(pipeline, seen) as first:
+            answers = await first.submit(inputs)
+            assert [each and json.loads(each)["action"] for each in answers] == [
+                "continue",
+                None,
+                None,
+                *["ask_user"] * 2,
+            ]
+            assert await first.submit(inputs) == answers
+            assert [entry.seq for entry in seen] == [1, 2, 3]
+            for number in range(100):  # further back than the first stretch of a search
+                await first.submit([event(f"later-{number}")])
+            assert (await first.state("run")).seq == 103
+            crowd = await asyncio.gather(*(first.submit([event("a", f"run-{number}")]) for number in range(50)))
+            assert [json.loads(each)["run_id"] for (each,) in crowd] == [f"run-{number}" for number in range(50)]
+        async with started(pipeline) as second:
+            assert await second.submit(inputs) == answers
+            state = await second.state("run")
+            assert (state.seq, [halt.id for halt in state.halts]) == (103, [json.loads(answers[3])["id"]])
+            assert await second.state("unknown") is None
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.usefixtures("broker")  # skips without Java
+def test_it_says_what_is_missing_and_recovers_by_itself(tmp_path):
+    async def answered(backend, item):
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while True:
+                try:
+                    return json.loads((await backend.submit([item]))[0])["event_id"]
+                except Unavailable:
+                    await asyncio.sleep(0.1)
+
+    async def scenario(node, pipeline):
+        async with started(pipeline, deadline=1) as backend:
+            with pytest.raises(Unavailable, match="no worker"):
+                await backend.submit([event("a")])
+            pipeline.start("worker")
+            assert await answered(backend, event("a")) == "a"
+            await until(lambda: backend.trouble() is None)
+
+            await asyncio.to_thread(node.kill)
+            with pytest.raises(Unavailable):
+                await backend.submit([event("b")])
+            await until(lambda: "does not answer" in (backend.trouble() or ""))
+            with pytest.raises(Unavailable, match="does not answer"):
+                await backend.state("run")
+
+            await asyncio.to_thread(node.start)
+            assert await answered(backend, event("b")) == "b"
+            await until(lambda: backend.trouble() is None)
+            assert await answered(backend, event("c")) == "c"
+
+    with Broker(tmp_path / "kafka") as node:
+        pipeline = Pipeline(node.address, tmp_path)
+        try:
+            asyncio.run(scenario(node, pipeline))
+        finally:
+            pipeline.close()
