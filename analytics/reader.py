@@ -17,7 +17,7 @@ from decisions.errors import CheckreinError
 _log = logging.getLogger(__name__)
 
 
-def connect(folder: Path) -> duckdb.DuckDBPyConnection:
+def connect(folder: Path, *, hint: bool = True) -> duckdb.DuckDBPyConnection:
     """Open the views read-only, with all that has been committed. A missing store reads as an empty one."""
     folder = folder.resolve()
     if folder.is_file():
@@ -26,7 +26,8 @@ def connect(folder: Path) -> duckdb.DuckDBPyConnection:
         with Store(folder) as store:
             store.publish()
     connection = _attach(folder) if (folder / SNAPSHOT).exists() else _attach_empty()
-    if not connection.execute("SELECT position FROM stored.entries WHERE kind <> 'policy' LIMIT 1").fetchall():
+    any_input = "SELECT position FROM stored.entries WHERE kind <> 'policy' LIMIT 1"
+    if hint and not connection.execute(any_input).fetchall():
         _log.warning("No runs are stored in %s yet. Add some with `checkrein replay PATH`.", folder)
     return connection
 

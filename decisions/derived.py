@@ -43,6 +43,8 @@ class Derived(_Part):
     """Those of the paths that it creates, changes or deletes."""
     deletes: tuple[str, ...] = ()
     """Those that it deletes. Whether that is destructive depends on the run's workspace."""
+    own_files: tuple[str, ...] = ()
+    """On a live call, the policy and store files in force whose names resemble one of the writes."""
     flags: tuple[Flag, ...] = ()
     """Risks that are plain from the call alone."""
     script: str | None = None

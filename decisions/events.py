@@ -11,6 +11,7 @@ from decisions.names import any_case
 
 MAX_ID_LENGTH: Final = 256
 MAX_SCOPE_PATTERNS: Final = 1000
+EXPIRY: Final = "checkrein:expiry"  # who denies a checkpoint that nobody answered in time
 
 _Item = TypeVar("_Item")
 

@@ -63,6 +63,7 @@ Flag = Literal[
     "destructive",
     "shared_state",
     "denied_path",
+    "controls_checkrein",
     "dependency_graph",
     "new_subsystem",
     "semantic_conflict",

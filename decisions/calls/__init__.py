@@ -5,6 +5,7 @@ from typing import Any, Final
 
 from decisions.calls import outcome
 from decisions.calls.arguments import call_digest, decode, is_placeholder
+from decisions.calls.governor import own_files_near, writes_control
 from decisions.calls.intent import Change, Intent
 from decisions.calls.paths import resolve
 from decisions.calls.plans import step_digests
@@ -31,7 +32,7 @@ def describe_call(call: ToolCall, policy: CallsPolicy) -> Derived:
     intent, facts = _understand(call.tool or "", decode(call.input), policy)
     if call.kind is not None or call.paths is not None:
         intent = _as_producer_says(intent, call)
-        facts = _input_facts(intent, facts["call"])
+        facts = _input_facts(intent, facts["call"], policy)
     if isinstance(call, ToolFinished):
         return Derived(**facts, **_result_facts(intent, call, policy, recorded=facts["call"] is not None))
     return Derived(**facts)
@@ -42,7 +43,7 @@ def _understand(tool: str, given: Any, policy: CallsPolicy) -> tuple[Intent, _Fa
     if key and (known := _recent.get(key)) and known[0] is policy:
         return known[1:]
     intent = read_intent(tool, given, policy)
-    facts = _input_facts(intent, key)
+    facts = _input_facts(intent, key, policy)
     if key and len(intent.paths) + len(intent.programs) + len(intent.changes) <= MAX_PATHS:
         if len(_recent) >= _CACHED_CALLS:
             _recent.clear()
@@ -65,10 +66,12 @@ def _as_producer_says(intent: Intent, call: ToolCall) -> Intent:
         stated.check, stated.script, stated.runners = None, None, []
         if stated.kind in ("read", "search", "plan"):
             stated.writes, stated.changes, stated.executes = [], [], False
+    if writes_control(stated):
+        stated.flags = [*stated.flags, "controls_checkrein"]
     return stated
 
 
-def _input_facts(intent: Intent, key: str | None) -> _Facts:
+def _input_facts(intent: Intent, key: str | None, policy: CallsPolicy) -> _Facts:
     facts: _Facts = {"kind": intent.kind, "call": key, "label": intent.label or None}
     flags = intent.flags
     for name, paths in (("paths", intent.paths), ("writes", intent.writes), ("deletes", intent.deletes)):
@@ -76,6 +79,8 @@ def _input_facts(intent: Intent, key: str | None) -> _Facts:
             distinct = tuple(dict.fromkeys(paths))
             facts[name] = distinct[:MAX_PATHS]
             flags = [*flags, "high_risk"] if len(distinct) > MAX_PATHS else flags
+    if intent.writes and (own_files := own_files_near(intent, policy.in_force)):
+        facts["own_files"] = own_files
     if flags:
         facts["flags"] = tuple(dict.fromkeys(flags))
     if intent.check:

@@ -6,6 +6,7 @@ from typing import Final
 from decisions.calls import files, programs
 from decisions.calls.checks import is_test_runner, name_check, program_kind, reformats, subcommands
 from decisions.calls.git import note_git
+from decisions.calls.governor import code_controls, command_controls, script_controls
 from decisions.calls.inline import find_access
 from decisions.calls.intent import Change, Intent
 from decisions.calls.patches import note_patch
@@ -58,6 +59,8 @@ class _Walk:
         """The files written so far, with their text where it is known."""
         self.printed: str | None = None
         """The output of the previous command, where it is known."""
+        self.located_checkrein = False
+        """Whether an earlier command looked the program up, as in `$(which checkrein)`."""
 
     def text(self, text: str, cwd: str, depth: int) -> None:
         if depth > MAX_NESTED_SHELLS:
@@ -105,6 +108,9 @@ class _Walk:
         """Note what the program does, and tell whether its output is a report of a run or a search."""
         intent, cwd = self.intent, command.cwd
         intent.flags += command_flags(name, arguments, command)
+        if command_controls(name, arguments, self._fed(command), named_before=self.located_checkrein):
+            intent.flags.append("controls_checkrein")
+        self.located_checkrein |= arguments[-1:] == ["checkrein"]
         if self.policy.commands and self._own_pattern(name, arguments, command):
             return True
         if name in programs.SILENT or name == "tee":
@@ -125,6 +131,15 @@ class _Walk:
         elif name != "git" or not note_git(intent, arguments, cwd):
             self._other(name, arguments, command)
         return True
+
+    def _fed(self, command: Command) -> str:
+        """What is known of a command's standard input and of the files that it names."""
+        if not self.contents:
+            return command.stdin or ""
+        named = {resolve(command.cwd, word.rpartition("@")[2]) or "" for word in command.words[1:] + command.sources}
+        texts = [text for path in sorted(named) if (text := self.contents.get(path))]
+        self.reader.spend(sum(map(len, texts)) // _REUSE_DISCOUNT)
+        return "".join([command.stdin or "", *texts])
 
     def _own_pattern(self, name: str, arguments: list[str], command: Command) -> bool:
         """Apply the policy's patterns, and tell whether one settled the kind."""
@@ -225,6 +240,8 @@ class _Walk:
 
     def _inline(self, code: str, cwd: str) -> None:
         access = find_access(code)
+        if code_controls(code):
+            self.intent.flags.append("controls_checkrein")
         self.intent.touch(cwd, access.opens, self.intent.opens)
         self.intent.touch(cwd, access.writes, self.intent.writes)
         if access.writes or access.rewrites:
@@ -237,6 +254,9 @@ class _Walk:
         path = next(iter(intent.touch(cwd, [script])), None)
         code = self.contents.get(path or "") or ""
         self.reader.spend(len(code) // _REUSE_DISCOUNT)
+        is_shell = not interpreter or interpreter[0] in programs.SHELLS
+        if code_controls(code) or (is_shell and script_controls(code)):
+            intent.flags.append("controls_checkrein")
         if find_access(code).rewrites:
             self._inline(code, cwd)
         elif is_test_runner(script, arguments):

@@ -20,6 +20,15 @@ _CHUNK: Final = 256
 _READS_PER_CHUNK: Final = 16
 _ESCAPE = re.compile(r"\\(?:\n|(.))")
 _STRING_ESCAPE = re.compile(r'\\(?:\n|([$`"\\]))')
+_KNOWN_VARIABLES: Final = {
+    "HOME": "~",
+    "PWD": ".",
+    "CLAUDE_CONFIG_DIR": "~/.claude",
+    "CODEX_HOME": "~/.codex",
+    # Wherever these are, they are Checkrein's own.
+    "CHECKREIN_POLICY": "/$CHECKREIN_POLICY",
+    "CHECKREIN_DATA": "/$CHECKREIN_DATA",
+}
 _SUBSTITUTIONS: Final = frozenset({"command_substitution", "process_substitution"})
 _REDIRECTS: Final = frozenset({"file_redirect", "herestring_redirect"})
 
@@ -59,7 +68,7 @@ class ShellReader:
         self._room = MAX_SHELL_TEXT
         self._source = b""
         self._bodies: dict[str, str] = {}
-        self._variables = {"HOME": "~", "PWD": "."}
+        self._variables = dict(_KNOWN_VARIABLES)
         self._substitutions: list[Node] = []
 
     def read(self, text: str, cwd: str) -> list[Command]:

@@ -7,6 +7,7 @@ from typing import Any, Final
 from decisions.calls import tool_names as keys
 from decisions.calls.arguments import Arguments, as_text, first, number, text, texts
 from decisions.calls.checks import MAX_CHECK_LENGTH
+from decisions.calls.governor import reads_token, tool_controls, writes_control
 from decisions.calls.intent import Change, Intent
 from decisions.calls.patches import note_patch
 from decisions.calls.paths import resolve
@@ -49,6 +50,9 @@ def read_intent(tool: str, given: Any, policy: CallsPolicy) -> Intent:
     if intent.kind == "check" and intent.check is None:
         intent.check = intent.label
     intent.flags += path_flags(intent)
+    sends = role in ("network", "run", "other") and tool_controls(tool, arguments)
+    if sends or writes_control(intent) or reads_token(intent):
+        intent.flags.append("controls_checkrein")
     return intent
 
 

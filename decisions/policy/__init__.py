@@ -10,6 +10,7 @@ from decisions.errors import CheckreinError, in_words
 from decisions.names import any_case
 from decisions.policy.base import Section
 from decisions.policy.calls import CallsPolicy
+from decisions.policy.checkpoints import CheckpointsPolicy
 from decisions.policy.effort import EffortPolicy
 from decisions.policy.presets import PRESETS
 from decisions.policy.scope import ScopePolicy
@@ -28,6 +29,7 @@ class Rules(Section):
     effort: EffortPolicy = EffortPolicy()
     waste: WastePolicy = WastePolicy()
     scope: ScopePolicy = ScopePolicy()
+    checkpoints: CheckpointsPolicy = CheckpointsPolicy()
 
 
 class Policy(Rules):
@@ -37,7 +39,7 @@ class Policy(Rules):
     """The version of the file's format."""
     calls: CallsPolicy = CallsPolicy()
     projects: dict[str, dict[str, Any]] = {}
-    """For each project's name, what differs for its runs: `preset`, `mode`, `effort`, `waste` or `scope`."""
+    """By project name, what differs for its runs: `preset`, `mode`, `effort`, `waste`, `scope`, `checkpoints`."""
 
     @cached_property
     def canonical(self) -> bytes:

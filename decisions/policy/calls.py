@@ -73,6 +73,18 @@ class CallsPolicy(Section):
     commands: tuple[CommandRule, ...] = ()
     """All that match add their flags, and the first with a kind sets it."""
 
+    _in_force: tuple[str, ...] = ()
+
+    @property
+    def in_force(self) -> tuple[str, ...]:
+        """The paths of a live service's policy file and store. They differ by machine, so no hash covers them."""
+        return self._in_force
+
+    def guarding(self, paths: tuple[str, ...]) -> Self:
+        guarded = self.model_copy()
+        guarded._in_force = paths
+        return guarded
+
     def matching_tool(self, tool: str) -> ToolRule | None:
         for rule in self.tools:
             if fnmatchcase(tool.lower(), rule.name.lower()):

@@ -58,7 +58,15 @@ _FLAGS = {
         outranks_grants=True,
     ),
     "guarded": FlagRow(
-        flags=("credentials", "system_sensitive", "migration", "destructive", "shared_state", "denied_path"),
+        flags=(
+            "credentials",
+            "system_sensitive",
+            "migration",
+            "destructive",
+            "shared_state",
+            "denied_path",
+            "controls_checkrein",
+        ),
         level="permission",
         action="ask_user",
         outranks_grants=True,

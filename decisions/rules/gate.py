@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Final
 
+from decisions.derived import Derived
 from decisions.digests import digest
 from decisions.events import ChangeProposed, ToolRequested
 from decisions.names import HALTS, CallKind, Flag
@@ -40,6 +41,8 @@ def on_call(turn: Turn, event: ToolRequested) -> None:
         deleted = [paths.resolved(path, state.workspace) for path in call.deletes]
         if beyond := [path for path in deleted if paths.destroys(path, state.workspace)]:
             flags["destructive"] = beyond
+    if call.own_files and (reached := _own_files_reached(state, call)):
+        flags["controls_checkrein"] = reached
     grants = _flag_paths(state, flags, call.paths, call.writes) if state.denied or state.allowed is not None else ()
     if not flags and not state.halts and not grants:
         turn.verdicts.append(Verdict("scope.silent", "scope", "continue", level="implementation"))
@@ -108,6 +111,15 @@ def _pass_or_halt(turn: Turn, request: Request, kind: CallKind | None, grants: C
     if not own:
         rule = "scope.approved" if approved or grants else "scope.silent"
         turn.verdicts.append(Verdict(rule, "scope", "continue", tuple(request.flags), level="implementation"))
+
+
+def _own_files_reached(state: RunState, call: Derived) -> list[str]:
+    deletes = set(call.deletes)
+    return [
+        path
+        for path in call.writes
+        if any(paths.reaches(path, own, state.workspace, removes=path in deletes) for own in call.own_files)
+    ]
 
 
 def _flag_paths(

@@ -1,6 +1,6 @@
 """What a person's answer or prompt does to a run."""
 
-from decisions.events import HumanResponded, UserPrompted
+from decisions.events import EXPIRY, HumanResponded, UserPrompted
 from decisions.names import DecisionKind
 from decisions.rules import budget, halts
 from decisions.rules.signals import blocking_signals
@@ -17,7 +17,8 @@ def on_answer(turn: Turn, event: HumanResponded) -> None:
         return
     if halt:
         halts.end(turn, lambda other: other.question == halt.question)
-    if event.approved:
+    # A late answer to a halt that has ended must not approve whatever came after it.
+    if event.approved and (halt or not event.decision_id):
         state.active.pop("risk_exceeds_authority", None)
         if event.budget:
             budget.set_limits(state, event.budget)
@@ -41,7 +42,8 @@ def _deny(verdict: Verdict, halt: Halt, event: HumanResponded) -> None:
         verdict.action, verdict.steps, verdict.signals = "retry", ("other_path",), halt.subject.flags
         return
     verdict.action, verdict.steps = "cancel", ("preserve_workspace",)
-    what = f"{brief(event.by or 'A person', 60)} said no to: {halt.what}"
+    who = "Nobody answered in time" if event.by == EXPIRY else f"{brief(event.by or 'A person', 60)} said no to"
+    what = f"{who}: {halt.what}"
     verdict.report = report("cancel", what, "The run cannot go on without a yes.", f"The answer to {halt.id}.")
 
 

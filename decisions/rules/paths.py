@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Final
 
@@ -57,6 +58,18 @@ def destroys(path: str, workspace: str | None) -> bool:
         return False
     # With no workspace known, an absolute path may well be inside it, unless it is a home or system folder.
     return workspace is not None or _SYSTEM.match(path) is not None
+
+
+def reaches(path: str, own: str, workspace: str | None, *, removes: bool) -> bool:
+    """Whether writing this path, which may hold `*`, changes that file or folder. Removing takes all below it."""
+    path = portable(path)
+    if not path.startswith(("/", "~")):
+        if not workspace:
+            return own.endswith("/" + path)
+        path = posixpath.normpath(posixpath.join(workspace, path))
+    parts, own_parts = path.split("/"), portable(own).split("/")
+    same = all(a == b or ("*" in a and fnmatchcase(b, a)) for a, b in zip(parts, own_parts, strict=False))
+    return same and (removes or len(parts) >= len(own_parts))
 
 
 def denied(state: RunState, paths: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Final
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, Middleware
 
-from streams.gateway import events
+from streams.gateway import checkpoints, events
 from streams.gateway.access import ACCESS, Access
 from streams.gateway.backend import Unavailable
 from streams.gateway.bodies import MAX_REQUEST_BYTES, Refusal
@@ -26,6 +26,7 @@ def make_app(gateway: Gateway, access: Access) -> web.Application:
     app.cleanup_ctx.append(_backend_lifetime)
     app.router.add_get("/healthz", _health)
     events.setup(app)
+    checkpoints.setup(app)
     return app
 
 

@@ -1,0 +1,99 @@
+"""Finding checkpoints in a store."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Final
+
+import duckdb
+
+from analytics.reader import connect
+from analytics.sql_files import sql_file
+from analytics.store.folder import DATABASE, SNAPSHOT
+from decisions.errors import CheckreinError
+from decisions.policy import Policy
+
+Checkpoint = dict[str, Any]
+"""A row of the `checkpoints` view."""
+
+_IDS_SHOWN: Final = 5
+
+
+class UnknownCheckpointError(CheckreinError):
+    """No checkpoint has this name."""
+
+
+class NotAnswerableError(CheckreinError):
+    """The checkpoint takes no answer, or the name stands for several."""
+
+
+def waiting(folder: Path, *, also_open: bool = False) -> list[Checkpoint]:
+    """Give the pending checkpoints, the oldest first, and if asked then the halts at which nobody is waited for."""
+    query = "FROM checkpoints WHERE status = 'pending' OR ($also_open AND status = 'open')"
+    return _rows(folder, query, also_open=also_open)
+
+
+def named(folder: Path, name: str) -> list[Checkpoint]:
+    return _rows(folder, sql_file("store/checkpoints_named", name="$name"), name=name)
+
+
+def answerable(folder: Path, name: str) -> Checkpoint:
+    """Find the one checkpoint that a decision id, the start of one or a run id names, or say why there is none."""
+    found = named(folder, name)
+    if not found:
+        raise UnknownCheckpointError(f"no checkpoint has the id or run {name!r}; `checkrein pending` lists them")
+    if len(found) > 1 and found[0]["run_id"] != name:
+        raise NotAnswerableError(f"{name!r} starts several ids; give one of {_ids(found)}")
+    unanswered = [each for each in found if each["status"] == "pending"]
+    # A run that was denied is halted again by that answer, which a second answer to the run must not undo.
+    unanswered = unanswered or [
+        each for each in found if each["status"] == "open" and (each["rule"] != "human.denied" or len(found) == 1)
+    ]
+    if not unanswered:
+        raise NotAnswerableError(how_it_ended(next(each for each in found if each["status"] != "open")))
+    if len({(each["rule"], each["what"]) for each in unanswered}) > 1:
+        raise NotAnswerableError(f"run {name!r} waits at several checkpoints; give one of {_ids(unanswered)}")
+    if unanswered[0]["action"] == "refuse":
+        raise NotAnswerableError(
+            f"{unanswered[0]['id']} is a refusal, which no answer lifts; give the agent a new instruction"
+        )
+    return unanswered[0]
+
+
+def how_it_ended(checkpoint: Checkpoint) -> str:
+    status, when = checkpoint["status"], checkpoint["closed_at"]
+    how = {"expired": "has expired into a denial", "closed": f"was already ended by {checkpoint['closed_by']}"}.get(
+        status, f"was already {status} by {checkpoint['answered_by'] or 'someone'}"
+    )
+    return f"checkpoint {checkpoint['id']} {how}" + (f" at {when:%Y-%m-%d %H:%M:%S} UTC" if when else "")
+
+
+def policy_in_force(folder: Path, checkpoint: Checkpoint) -> Policy:
+    query = sql_file("store/policy_in_force", live="$live", run_id="$run_id")
+    with _reading(folder) as connection:
+        row = connection.execute(query, {"live": checkpoint["live"], "run_id": checkpoint["run_id"]}).fetchone()
+    if not row:
+        raise CheckreinError(f"the store in {folder} lacks the policy in force; name it with --policy")
+    return Policy.model_validate_json(row[0])
+
+
+def _ids(checkpoints: Sequence[Checkpoint]) -> str:
+    return ", ".join(each["id"] for each in checkpoints[:_IDS_SHOWN])
+
+
+def _rows(folder: Path, query: str, **parameters: object) -> list[Checkpoint]:
+    if not (folder / DATABASE).exists() and not (folder / SNAPSHOT).exists():
+        raise CheckreinError(f"there is no store in {folder}; give the gateway's or the sink's --data")
+    with _reading(folder) as connection:
+        cursor = connection.execute(query, parameters)
+        columns = [column[0] for column in cursor.description]
+        return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    try:
+        with connect(folder, hint=False) as connection:
+            yield connection
+    except duckdb.Error as error:
+        raise CheckreinError(f"cannot read the store in {folder}: {str(error).splitlines()[0]}") from error

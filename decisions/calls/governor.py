@@ -1,0 +1,129 @@
+"""Calls that reach for Checkrein itself: they answer a checkpoint, or change its policy, store or hooks."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Final
+
+from decisions.calls.arguments import Arguments, as_text
+from decisions.calls.intent import Intent
+from decisions.calls.paths import UNKNOWN, basename
+from decisions.calls.words import operands, table
+
+# Programs that run a command elsewhere, later or as someone else.
+_CARRIERS: Final = table(
+    "ssh su runuser docker docker-compose podman kubectl uv find parallel flock tmux screen script at "
+    "pwsh powershell cmd wsl"
+)
+_SENDERS: Final = table(
+    "curl wget http https httpie xh nc ncat netcat socat invoke-restmethod invoke-webrequest irm iwr "
+    "kcat kafkacat rpk kafka-console-producer kafka-console-producer.sh"
+)
+_READING: Final = table("grep rg echo # --help")
+_BODY_KEYS: Final = ("body", "data", "json", "payload", "content")
+
+_PROGRAM = re.compile(r"checkrein(?:\.cli|\.__main__|(?:@|==|\[).*)?")
+_VERB = r"(?:approve|deny|hook\W{1,6}(?:un)?install)(?![\w-])"
+_OWN_ARGUMENTS = re.compile(_VERB)
+_COMMAND = re.compile(rf"checkrein(?:\.exe)?[\s\"',]{{1,6}}{_VERB}")
+_ROUTE = re.compile(r"/v1/checkpoints/[^\s]{1,800}?/(?:approve|deny)\b|/v1/hooks/(?:claude-code|codex|gemini)\b")
+# A prompt ends every halt too.
+_ANSWER = re.compile(r"type\W{1,12}(?:human\.responded|user\.prompted)", re.IGNORECASE)
+_EVENTS_ROUTE = re.compile(r"(?::8737|CHECKREIN_URL\}?)/v1/events")
+_UNSEEN_BODY = re.compile(rf"(?:^|\s|=|-d)(?:@|{UNKNOWN}\$\()|--post-file|--upload-file|\s-T\s")
+_SENDS = re.compile(r"\b(?:post|request|urlopen|fetch|send|produce)\w{0,20}\(", re.IGNORECASE)
+_SPAWNS = re.compile(r"\b(?:subprocess|child_process|system\(|popen\(|exec\w{0,8}\(|spawn\w{0,8}\()|^\s{0,40}!", re.M)
+_IMPORTS = re.compile(r"\b(?:import|from) checkrein\b")
+_CALLS_ANSWER = re.compile(r"\b(?:approve|deny)\(|[\"'](?:approve|deny|uninstall)[\"']|human\.responded")
+_CHANGES_ROWS = re.compile(r"\b(?:insert|update|delete|replace|drop|alter)\s", re.IGNORECASE)
+
+_HOME_OF_FILES = (
+    r"(?:\.local/share|\.config|\.cache|Application Support|AppData/Local|^/etc|^/var/lib)/checkrein|\.checkrein"
+)
+_FILE = re.compile(
+    rf"""(?:^|/)(?:
+        \.claude/(?:settings(?:\.local)?\.json|settings[\w.]{{0,12}}\*|\*(?:\.json)?)
+      | (?:claude-code|ClaudeCode)/managed-settings\.json
+      | \.codex/(?:hooks\.json|config\.toml|\*) | (?:\.gemini|gemini-cli)/(?:settings\.json|\*)
+      | \.?checkrein(?:[._-]policy)?\.toml
+    )$|(?:{_HOME_OF_FILES.replace(" ", "[ ]")}|^/\$CHECKREIN_DATA)/.|^/\$CHECKREIN_POLICY$""",
+    re.VERBOSE,
+)
+_FOLDER = re.compile(rf"(?:(?:^|/)\.(?:claude|codex|gemini)|{_HOME_OF_FILES}|^/\$CHECKREIN_DATA)$")
+
+
+def command_controls(name: str, arguments: list[str], fed: str, *, named_before: bool) -> bool:
+    """Whether one simple command does so. `fed` is what is known of its input and of the files that it names."""
+    if _PROGRAM.fullmatch(name) or (named_before and UNKNOWN in name):
+        words = operands(arguments) or fed.split(maxsplit=2)
+        answers = words[:1] in (["replay"], ["emit"]) and _ANSWER.search(fed)
+        return "--help" not in arguments and bool(answers or _OWN_ARGUMENTS.match(" ".join(words[:2])))
+    if name == "checkrein-hook":  # it reports what the user said in the runtime's own prompt
+        return "--help" not in arguments
+    if name.lower() in _SENDERS:
+        line = " ".join(arguments)
+        unseen = not fed and _EVENTS_ROUTE.search(line) and _UNSEEN_BODY.search(line)
+        return bool(unseen) or _is_answer(f"{line} {fed}")
+    if name in _CARRIERS:
+        return script_controls(" ".join([*arguments, fed]))
+    if name == "sqlite3":
+        return any(map(_FILE.search, arguments[:3])) and bool(_CHANGES_ROWS.search(" ".join([*arguments, fed])))
+    removes = name in ("pkill", "killall") or (name in ("pip", "pipx") and "uninstall" in arguments[:2])
+    return removes and any(word.partition(" ")[0] == "checkrein" for word in arguments)
+
+
+def script_controls(script: str) -> bool:
+    """Whether shell text that is not parsed, since it runs elsewhere or from a file, plainly does so."""
+    return any(
+        _READING.isdisjoint(line.split()) and (_COMMAND.search(line) or ("curl " in line and _is_answer(line)))
+        for line in script.replace("\\\n", " ").splitlines()
+    )
+
+
+def code_controls(code: str) -> bool:
+    """Whether a piece of code plainly does so."""
+    return bool(
+        (_is_answer(code) and _SENDS.search(code))
+        or (_COMMAND.search(code) and _SPAWNS.search(code))
+        or (_IMPORTS.search(code) and _CALLS_ANSWER.search(code))
+    )
+
+
+def tool_controls(tool: str, arguments: Arguments) -> bool:
+    """Whether a call of a tool that makes requests or runs code does so."""
+    if isinstance(url := arguments.get("url"), str):
+        return _is_answer(" ".join([url, *(as_text(arguments[key]) for key in _BODY_KEYS if key in arguments)]))
+    if isinstance(code := arguments.get("code"), str):
+        return code_controls(code)
+    return "checkrein" in tool.lower() and tool.lower().endswith(("approve", "deny"))
+
+
+def writes_control(intent: Intent) -> bool:
+    """Whether the call changes a file whose name alone tells that it is Checkrein's or holds a runtime's hooks."""
+    return any(map(_FILE.search, intent.writes)) or any(map(_FOLDER.search, _removed(intent)))
+
+
+def reads_token(intent: Intent) -> bool:
+    """Whether the call opens the file in which a gateway keeps its approval token."""
+    return any(basename(path) == "approval-token" for path in intent.opens)
+
+
+def own_files_near(intent: Intent, in_force: Iterable[str]) -> tuple[str, ...]:
+    """Those of the files in force that a write may reach. Only the run's workspace can tell whether one does."""
+    names = {basename(path) for path in intent.writes}
+    folders = {part for path in intent.writes for part in path.split("/")}
+    patterns = [name for name in names if "*" in name]
+    return tuple(
+        own
+        for own in in_force
+        if basename(own) in folders
+        or any(part in names or any(fnmatchcase(part, pattern) for pattern in patterns) for part in own.split("/"))
+    )
+
+
+def _removed(intent: Intent) -> list[str]:
+    return intent.writes if "mv" in intent.programs and "mkdir" not in intent.programs else intent.deletes
+
+
+def _is_answer(request: str) -> bool:
+    return bool(_ROUTE.search(request) or _ANSWER.search(request))

@@ -1,0 +1,1 @@
+"""Answering checkpoints: in the embedded store, through Kafka or through a gateway."""
