@@ -1,0 +1,59 @@
+"""`POST /v1/hooks/{runtime}`, which `checkrein-hook` calls."""
+
+import json
+
+from aiohttp import web
+from pydantic import ValidationError
+
+from decisions.decision import Decision
+from decisions.errors import in_words
+from decisions.state import Halt
+from streams.formats.fields import string
+from streams.gateway.access import ACCESS
+from streams.gateway.bodies import Refusal, read_body
+from streams.gateway.context import GATEWAY
+from streams.gateway.events import MAX_EVENTS
+from streams.hooks.replies import reply
+from streams.hooks.runtimes import RUNTIMES
+from streams.hooks.translation import CHECKPOINTS, Delivery, Hook
+
+
+def setup(app: web.Application) -> None:
+    app.router.add_post("/v1/hooks/{runtime}", _post_hook)
+
+
+async def _post_hook(request: web.Request) -> web.Response:
+    runtime = RUNTIMES.get(request.match_info["runtime"])
+    if runtime is None:
+        raise Refusal(404, f"hooks exist for {', '.join(RUNTIMES)}")
+    delivery = _delivery(await read_body(request))
+    moment = runtime.moments.get(delivery.payload["hook_event_name"], "other")
+    gateway, access = request.app[GATEWAY], request.app[ACCESS]
+    # On a shared gateway the agents' token must not be enough to report a yes.
+    trusted = access.token is None or access.may_approve(request)
+    attended = not delivery.unattended and delivery.payload.get("permission_mode") != "dontAsk"
+    hook = Hook(runtime, delivery, moment, can_ask=runtime.can_ask and attended and trusted)
+
+    settled: list[Halt] = []
+    if (ids := hook.settled()) and (state := await gateway.backend.state(delivery.payload["session_id"])):
+        settled = [halt for halt in state.halts if halt.id in ids and halt.action in CHECKPOINTS]
+    answer = await gateway.submit_raw(hook.events(settled), f"{runtime.name} hook")
+    if moment == "before" and answer.decisions[-1] is None:  # unchecked, so failing open or closed applies
+        raise Refusal(400, answer.rejects[-1].reason if answer.rejects else "the call got no decision")
+    output, asked = reply(hook, [Decision.model_validate_json(told) for told in answer.told])
+    return web.json_response({"output": output, "asked": [question.model_dump() for question in asked]})
+
+
+def _delivery(body: bytes) -> Delivery:
+    try:
+        delivery = Delivery.model_validate(json.loads(body))  # `json` takes the lone surrogates of a cut output
+    except ValidationError as error:
+        raise Refusal(400, f"{in_words(error)}; this route is for `checkrein-hook`") from None
+    except (ValueError, RecursionError):
+        raise Refusal(400, "the body is not JSON, or is nested too deeply") from None
+    for field in ("session_id", "hook_event_name"):
+        if not string(delivery.payload, field):
+            raise Refusal(400, f"the hook's input has no {field}")
+    if len(delivery.usage) > MAX_EVENTS:
+        raise Refusal(413, f"the body holds more than {MAX_EVENTS:,} usage records")
+    return delivery
