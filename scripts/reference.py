@@ -77,7 +77,8 @@ def rules_page() -> str:
             for case, row in getattr(scope, name).items()
         )
         parts += [f"## `scope.{name}`", described(scope, name), table(["Row", "Decision"], rows)]
-    return "\n\n".join([*parts, "## `scope`", settings(scope, ["retries"])])
+    waiting = ["## `checkpoints`", settings(policy.checkpoints, ["expire_after_seconds"])]
+    return "\n\n".join([*parts, "## `scope`", settings(scope, ["retries"]), *waiting])
 
 
 PAGES: dict[str, Callable[[], str]] = {"rules.md": rules_page}

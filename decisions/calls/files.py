@@ -45,7 +45,7 @@ def _note_copy(intent: Intent, name: str, arguments: list[str], cwd: str) -> Non
     if len(names) < 2:
         return
     *sources, target = names
-    intent.touch(cwd, sources, *{"mv": [intent.writes], "ln": []}.get(name, [intent.opens]))
+    intent.touch(cwd, sources, *{"mv": [intent.writes, intent.moves], "ln": []}.get(name, [intent.opens]))
     if _REMOTE.match(target):
         intent.does("network")
         return

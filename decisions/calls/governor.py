@@ -100,7 +100,7 @@ def tool_controls(tool: str, arguments: Arguments) -> bool:
 
 def writes_control(intent: Intent) -> bool:
     """Whether the call changes a file whose name alone tells that it is Checkrein's or holds a runtime's hooks."""
-    return any(map(_FILE.search, intent.writes)) or any(map(_FOLDER.search, _removed(intent)))
+    return any(map(_FILE.search, intent.writes)) or any(map(_FOLDER.search, intent.deletes + intent.moves))
 
 
 def reads_token(intent: Intent) -> bool:
@@ -119,10 +119,6 @@ def own_files_near(intent: Intent, in_force: Iterable[str]) -> tuple[str, ...]:
         if basename(own) in folders
         or any(part in names or any(fnmatchcase(part, pattern) for pattern in patterns) for part in own.split("/"))
     )
-
-
-def _removed(intent: Intent) -> list[str]:
-    return intent.writes if "mv" in intent.programs and "mkdir" not in intent.programs else intent.deletes
 
 
 def _is_answer(request: str) -> bool:

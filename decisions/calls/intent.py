@@ -36,6 +36,8 @@ class Intent:
     """The paths whose content it takes; listing a file does not open it."""
     writes: list[str] = field(default_factory=list)
     deletes: list[str] = field(default_factory=list)
+    moves: list[str] = field(default_factory=list)
+    """The paths that it moves away."""
     flags: list[Flag] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     script: str | None = None

@@ -3,6 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from streams.gateway.bodies import Refusal
+from streams.gateway.checkpoints import _read_answer
 from tests.support.broker import wait_until
 from tests.support.cli import ROOT, checkrein
 from tests.support.gateway import gateway, serve  # noqa: F401
@@ -101,9 +103,6 @@ def test_a_run_id_does_not_choose_among_different_questions_or_undo_a_denial(gat
 
 @pytest.mark.parametrize("body", [b"[", b"[]", b'{"approved": false}', b'{"budget": {"tokens": -1}}', b'{"b": 1}'])
 def test_a_faulty_body_is_refused(body):
-    from streams.gateway.bodies import Refusal
-    from streams.gateway.checkpoints import _read_answer
-
     with pytest.raises(Refusal, match="the body is like"):
         _read_answer(body, approved=True)
 

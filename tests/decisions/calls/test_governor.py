@@ -68,6 +68,7 @@ HARMLESS = [
     "cat ~/.claude/settings.json $CHECKREIN_POLICY",
     "cp .claude/settings.json /tmp/before.json",
     "mkdir -p .claude && touch .claude/commands/fix.md",
+    "mv CLAUDE.md .claude",
     "echo {} > .vscode/settings.json",
     "sqlite3 ~/.local/share/checkrein/store.sqlite 'SELECT * FROM states'",
     "rm store.sqlite policy.toml /src/checkrein/cli.py",
