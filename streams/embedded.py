@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 from analytics.store import Store
 from decisions.entries import Entry, RejectEntry, encode_entry
@@ -17,27 +17,46 @@ _BATCH_BYTES: Final = 2 * 2**20
 Input = Ingested | RejectEntry
 
 
-def decide_batch(store: Store, policy: Policy, inputs: Sequence[Input], received: float) -> list[Entry]:
-    """Decide these inputs and store them with their runs' states, all or nothing. Gives the entries that are new."""
+class Decided(NamedTuple):
+    each: list[Entry]
+    """For each input in turn: its event's entry, the note that it is a duplicate, or the reject itself."""
+    new: list[Entry]
+    """The entries that the store did not have."""
+
+
+def decide_batch(store: Store, policy: Policy, inputs: Sequence[Input], received: float) -> Decided:
+    """Decide these inputs and store them with their runs' states, all or nothing. The store must have the policy."""
     run_ids = {item.event.run_id for item in inputs if isinstance(item, Ingested)}
-    lines = [encode_entry(policy_entry(policy))]
+    each: list[Entry] = []
+    lines = []
     # States are read inside the transaction, so that another process writing this folder cannot be overtaken.
     with store.transaction() as transaction:
         stored = transaction.load_states(run_ids)
         states = {run_id: load_state(stored[run_id]) if run_id in stored else RunState() for run_id in run_ids}
         for item in inputs:
             if isinstance(item, Ingested):
-                lines.append(record(states[item.event.run_id], item.event, item.body, policy, received).line)
+                entry, line, _ = record(states[item.event.run_id], item.event, item.body, policy, received)
+                each.append(entry)
+                lines.append(line)
             else:
+                each.append(item)
                 lines.append(encode_entry(item))
         transaction.save_states({run_id: dump_state(state) for run_id, state in states.items()}, received)
-        return transaction.append(lines)
+        return Decided(each, transaction.append(lines))
+
+
+def store_policy(store: Store, policy: Policy) -> list[Entry]:
+    """Give the policy's entry if it is new to the store."""
+    with store.transaction() as transaction:
+        return transaction.append([encode_entry(policy_entry(policy))])
 
 
 def replay(store: Store, policy: Policy, inputs: Iterable[Input]) -> Iterator[Entry]:
     """Decide and store recorded inputs, giving each new entry once it is durable. Publishes at the end."""
-    for batch in _batches(inputs):
-        yield from decide_batch(store, policy, batch, time.time())
+    for number, batch in enumerate(_batches(inputs)):
+        if number == 0:
+            yield from store_policy(store, policy)
+        yield from decide_batch(store, policy, batch, time.time()).new
         store.seal_if_due()
     store.publish()
 

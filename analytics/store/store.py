@@ -3,14 +3,14 @@
 import shutil
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Final, Self
 
 from filelock import FileLock
 
-from analytics.store import journal, segments, snapshot
+from analytics.store import journal, lookup, segments, snapshot
 from analytics.store.database import atomically, connect, migrate, pending_migrations
 from analytics.store.folder import DATABASE, LOCK, SCRATCH, SEGMENTS
 from analytics.store.transaction import Transaction
@@ -19,8 +19,12 @@ from decisions.errors import CheckreinError
 SEAL_BYTES: Final = 16 * 2**20
 
 
+class StoreBusyError(CheckreinError):
+    """Another writer has its turn. Nothing was written."""
+
+
 class Store:
-    def __init__(self, folder: Path, seal_bytes: int = SEAL_BYTES) -> None:
+    def __init__(self, folder: Path, seal_bytes: int = SEAL_BYTES, *, wait_for_turn: bool = True) -> None:
         self.folder = folder.resolve()
         self._seal_bytes = seal_bytes
         self._writing = threading.Lock()
@@ -33,6 +37,8 @@ class Store:
             if pending_migrations(self._database):
                 with FileLock(self.folder / LOCK):
                     migrate(self._database)
+            if not wait_for_turn:
+                self._database.execute("PRAGMA busy_timeout = 0")
 
     def __enter__(self) -> Self:
         return self
@@ -53,6 +59,17 @@ class Store:
     def offsets(self) -> dict[str, int]:
         with self._writing, self._explained():
             return dict(self._database.execute("SELECT key, next_offset FROM offsets"))
+
+    def state(self, run_id: str) -> bytes | None:
+        with self._writing, self._explained():
+            return Transaction(self._database).load_states([run_id]).get(run_id)
+
+    def decisions_of(self, keys: Collection[lookup.EventKey]) -> dict[lookup.EventKey, bytes]:
+        """Search all that is committed for these events' decisions. Transactions go on meanwhile."""
+        import duckdb
+
+        with self._explained(duckdb.OperationalError), closing(connect(self.folder / DATABASE)) as database:
+            return lookup.decisions_of(database, self.folder, keys)
 
     def seal_if_due(self) -> None:
         """Seal the journal if it has grown large enough. Otherwise this costs one small read."""
@@ -99,4 +116,7 @@ class Store:
         try:
             yield
         except faults as error:
-            raise CheckreinError(f"cannot use the store in {self.folder}: {error}") from error
+            busy = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+            raise (StoreBusyError if busy else CheckreinError)(
+                f"cannot use the store in {self.folder}: {error}"
+            ) from error

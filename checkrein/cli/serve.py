@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from checkrein.cli.alerts import AlertsFile
 from checkrein.cli.kafka import DEFAULT_PREFIX, Prefix
 from checkrein.cli.options import Data, PolicyFile
 from checkrein.cli.terminal import err, printable
@@ -30,10 +31,7 @@ def serve(
         ),
     ] = None,
     prefix: Prefix = DEFAULT_PREFIX,
-    alerts: Annotated[
-        Path | None,
-        typer.Option("--alerts", envvar="CHECKREIN_ALERTS", metavar="FILE", help="Whom to alert, and about what."),
-    ] = None,
+    alerts: AlertsFile = None,
     data: Data = None,
     policy: PolicyFile = None,
 ) -> None:
@@ -45,10 +43,11 @@ def serve(
     from streams.gateway.access import access_for
     from streams.gateway.app import make_app
     from streams.gateway.context import Gateway
-    from streams.policy_file import load_policy
+    from streams.policy_file import load_guarded_policy
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    rules, folder = load_policy(policy), data_dir(data)
+    folder = data_dir(data)
+    rules = load_guarded_policy(policy, folder)
     access = access_for(host, folder)
     behind = f"in front of Kafka at {broker}" if broker else f"storing in {folder}"
     with server.listen(host, port) as listener:
@@ -69,10 +68,9 @@ def _backend(broker: str | None, prefix: str, folder: Path, policy: "Policy") ->
         return EmbeddedBackend(folder, policy)
 
     from streams.gateway.kafka_backend import KafkaBackend
-
     from streams.kafka.connection import Connection
 
     # The clients log each retry as an error. What they cannot get over is answered with 503 and shown by /healthz.
     for client in ("kafka", "aiokafka"):
         logging.getLogger(client).setLevel(logging.CRITICAL + 1)
-    return KafkaBackend(Connection(broker, prefix), policy)
+    return KafkaBackend(Connection(broker, prefix))

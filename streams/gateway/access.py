@@ -25,6 +25,7 @@ NEEDS_APPROVAL_TOKEN: Final = (
 class Access:
     token: str | None
     approval_token: str
+    no_token_was_set: bool
 
     def check(self, request: web.Request) -> None:
         if self.token is None:
@@ -34,6 +35,10 @@ class Access:
 
     def may_approve(self, request: web.Request) -> bool:
         return _bears(request, self.approval_token)
+
+    def may_report_answers(self, request: web.Request) -> bool:
+        """Say whether a sender's `human.responded` events are believed."""
+        return self.no_token_was_set or self.may_approve(request)
 
 
 ACCESS: Final = web.AppKey("access", Access)
@@ -46,10 +51,10 @@ def access_for(host: str, data: Path) -> Access:
         raise CheckreinError(
             f"other machines could reach {host!r}, so set CHECKREIN_TOKEN to a secret, such as `openssl rand -hex 32`"
         )
-    approval_token = os.environ.get("CHECKREIN_APPROVAL_TOKEN", "").strip() or _kept_token(data / APPROVAL_TOKEN_FILE)
+    approval_token = os.environ.get("CHECKREIN_APPROVAL_TOKEN", "").strip()
     if approval_token == token:
         raise CheckreinError("CHECKREIN_APPROVAL_TOKEN must differ from CHECKREIN_TOKEN, which the agents hold")
-    return Access(token, approval_token)
+    return Access(token, approval_token or _kept_token(data / APPROVAL_TOKEN_FILE), not (token or approval_token))
 
 
 def needs_approval_token(handler: Handler) -> Handler:
@@ -71,6 +76,8 @@ def is_loopback(host: str) -> bool:
 
 
 def _kept_token(file: Path) -> str:
+    if file.parent.is_file():
+        raise CheckreinError(f"{file.parent} is a file; give a folder for the store")
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     file.touch(mode=0o600)
     if not (token := file.read_text("utf-8-sig").strip()):

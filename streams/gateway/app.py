@@ -1,18 +1,19 @@
 """The gateway's routes, and what stands in front of all of them."""
 
+import time
 from collections.abc import AsyncIterator
 from typing import Final
 
 from aiohttp import hdrs, web
-from aiohttp.typedefs import Handler, Middleware
+from aiohttp.typedefs import Handler, LooseHeaders, Middleware
 
-from streams.gateway import checkpoints, events
+from decisions.errors import CheckreinError
+from streams.gateway import checkpoints, events, feed, status
 from streams.gateway.access import ACCESS, Access
 from streams.gateway.backend import Unavailable
-from streams.gateway.bodies import MAX_REQUEST_BYTES, Refusal
+from streams.gateway.bodies import LOAD, Load, Refusal
 from streams.gateway.context import GATEWAY, Gateway
 
-MAX_OPEN_POSTS: Final = 1024
 _HEADERS: Final = {
     401: {hdrs.WWW_AUTHENTICATE: "Bearer"},
     429: {hdrs.RETRY_AFTER: "1"},
@@ -21,10 +22,12 @@ _HEADERS: Final = {
 
 
 def make_app(gateway: Gateway, access: Access) -> web.Application:
-    app = web.Application(middlewares=[_front(access)], client_max_size=MAX_REQUEST_BYTES + 1)
-    app[GATEWAY], app[ACCESS] = gateway, access
+    load = Load()
+    app = web.Application(middlewares=[_front(gateway, access, load)])
+    app[GATEWAY], app[ACCESS], app[LOAD] = gateway, access, load
     app.cleanup_ctx.append(_backend_lifetime)
-    app.router.add_get("/healthz", _health)
+    status.setup(app)
+    feed.setup(app)
     events.setup(app)
     checkpoints.setup(app)
     return app
@@ -37,25 +40,32 @@ async def _backend_lifetime(app: web.Application) -> AsyncIterator[None]:
     await gateway.backend.close()
 
 
-async def _health(request: web.Request) -> web.Response:
-    if trouble := request.app[GATEWAY].backend.trouble():
-        raise Unavailable(trouble)
-    return web.json_response({"status": "ok"})
-
-
-def _front(access: Access) -> Middleware:
+def _front(gateway: Gateway, access: Access, load: Load) -> Middleware:
     @web.middleware
     async def front(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             access.check(request)
-            return await handler(request)
+            if request.method != hdrs.METH_POST:
+                return await handler(request)
+            load.enter()
+            started = time.perf_counter()
+            try:
+                return await handler(request)
+            finally:
+                load.leave(request)
+                gateway.metrics.latency.observe(time.perf_counter() - started)
         except Refusal as refusal:
-            return _error(refusal.status, str(refusal))
-        except Unavailable as unavailable:
-            return _error(503, str(unavailable))
+            return _error(refusal.status, str(refusal), _HEADERS.get(refusal.status))
+        except (Unavailable, CheckreinError) as unavailable:
+            return _error(503, str(unavailable), _HEADERS[503])
+        except web.HTTPMethodNotAllowed as wrong:
+            allowed = wrong.headers[hdrs.ALLOW]
+            return _error(405, f"this route takes {allowed}", {hdrs.ALLOW: allowed})
+        except web.HTTPNotFound:
+            return _error(404, "there is no such route; events go to POST /v1/events")
 
     return front
 
 
-def _error(status: int, reason: str) -> web.Response:
-    return web.json_response({"error": reason}, status=status, headers=_HEADERS.get(status))
+def _error(code: int, reason: str, headers: LooseHeaders | None = None) -> web.Response:
+    return web.json_response({"error": reason}, status=code, headers=headers)

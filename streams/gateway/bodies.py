@@ -1,13 +1,18 @@
 """Reading a request's body within its limit, and refusing a request."""
 
+import asyncio
 import zlib
+from dataclasses import dataclass
 from typing import Final
 
-from aiohttp import hdrs, web
+from aiohttp import StreamReader, hdrs, web
 
 from streams.ingest.limits import MAX_LINE_BYTES, MB
 
 MAX_REQUEST_BYTES: Final = MAX_LINE_BYTES
+MAX_OPEN_POSTS: Final = 1000
+MAX_HELD_BYTES: Final = 256 * MB
+_SILENCE_SECONDS: Final = 30
 _WINDOW_BITS: Final = {"gzip": 16 + zlib.MAX_WBITS, "x-gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 _MOST_MEMBERS: Final = 1000  # each one costs a copy of the rest
 
@@ -20,20 +25,70 @@ class Refusal(Exception):
         self.status = status
 
 
+@dataclass
+class Load:
+    """What the posts in hand take up."""
+
+    posts: int = 0
+    size: int = 0
+
+    def enter(self) -> None:
+        if self.posts >= MAX_OPEN_POSTS:
+            raise Refusal(429, f"{self.posts:,} requests are in hand; send this one again shortly")
+        self.posts += 1
+
+    def hold(self, request: web.Request, size: int) -> None:
+        if self.size + size > MAX_HELD_BYTES:
+            raise Refusal(429, f"{MAX_HELD_BYTES // MB} MB of requests are in hand; send this one again shortly")
+        self.size += size
+        request[_HELD] = request.get(_HELD, 0) + size
+
+    def leave(self, request: web.Request) -> None:
+        self.posts -= 1
+        self.size -= request.get(_HELD, 0)
+
+
+LOAD: Final = web.AppKey("load", Load)
+_HELD: Final = web.RequestKey("held", int)
+
+
 async def read_body(request: web.Request) -> bytes:
-    """Give the body, unpacked, or refuse it with 400, 413 or 415."""
+    """Give the body, unpacked, or refuse it."""
     encoding = request.headers.get(hdrs.CONTENT_ENCODING, "identity").strip().lower()
     if encoding != "identity" and encoding not in _WINDOW_BITS:
         raise Refusal(415, f"the content encoding {encoding[:40]!r} is not supported; use gzip, deflate or none")
     if (request.content_length or 0) > MAX_REQUEST_BYTES:
         raise _too_large()
+    body = await _received(request)
+    if encoding == "identity":
+        if not body.startswith(b"\x1f\x8b"):
+            return body
+        encoding = "gzip"  # `curl --data-binary @events.jsonl.gz`
+    # On the loop, so that only one body at a time can grow before it is counted.
+    body = _unpacked(body, encoding)
+    request.app[LOAD].hold(request, len(body))
+    return body
+
+
+async def _received(request: web.Request) -> bytes:
+    stream, body = request.content, bytearray()
     try:
-        body = await request.read()
-    except web.HTTPRequestEntityTooLarge:
-        raise _too_large() from None
-    if encoding == "identity" and body.startswith(b"\x1f\x8b"):  # `curl --data-binary @events.jsonl.gz`
-        encoding = "gzip"
-    return body if encoding == "identity" else _unpacked(body, encoding)
+        while not stream.at_eof():
+            chunk = stream.read_nowait() or await _next_chunk(stream)
+            if len(body) + len(chunk) > MAX_REQUEST_BYTES:
+                raise _too_large()
+            request.app[LOAD].hold(request, len(chunk))
+            body += chunk
+    except TimeoutError:
+        raise Refusal(408, f"no more of the body came for {_SILENCE_SECONDS} seconds") from None
+    except (ConnectionError, web.RequestPayloadError):
+        raise Refusal(400, "the body was cut off") from None
+    return bytes(body)
+
+
+async def _next_chunk(stream: StreamReader) -> bytes:
+    async with asyncio.timeout(_SILENCE_SECONDS):
+        return await stream.readany()
 
 
 def _unpacked(packed: bytes, encoding: str) -> bytes:

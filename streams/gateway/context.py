@@ -1,6 +1,7 @@
 """What every route shares: the backend, the policy, the folder, and who listens to new entries."""
 
 import asyncio
+import json
 import logging
 import secrets
 import time
@@ -17,7 +18,11 @@ from decisions.digests import digest
 from decisions.entries import EventEntry, RejectEntry
 from decisions.policy import Policy
 from streams.gateway.backend import Backend
+from streams.gateway.bodies import Refusal
 from streams.ingest import Ingested, Rejected, ingest, reject
+from streams.metrics import Metrics
+
+MAX_WAITING_INPUTS: Final = 50_000
 
 _log = logging.getLogger(__name__)
 
@@ -52,10 +57,20 @@ class Gateway:
     alerts: Path | None = None
     listeners: list[Callable[[EventEntry], None]] = field(default_factory=list)
     """Each is called on the event loop with every new entry once it is durable, and must return at once."""
+    metrics: Metrics = field(default_factory=Metrics)
+    waiting: int = field(default=0, init=False)
 
     async def submit(self, inputs: list[Ingested | RejectEntry]) -> Answer:
-        decisions = await self.backend.submit(inputs) if inputs else []
-        return Answer(decisions, [item for item in inputs if isinstance(item, RejectEntry)])
+        if self.waiting >= MAX_WAITING_INPUTS:
+            raise Refusal(429, f"{self.waiting:,} events are waiting for a decision; send this again shortly")
+        self.waiting += len(inputs)
+        try:
+            decisions = await self.backend.submit(inputs) if inputs else []
+        finally:
+            self.waiting -= len(inputs)
+        if rejects := [item for item in inputs if isinstance(item, RejectEntry)]:
+            self.metrics.count(rejects)
+        return Answer(decisions, rejects)
 
     async def submit_raw(self, events: Iterable[object], source: str) -> Answer:
         """Ingest these events as they arrive now, and make them durable. Faulty ones are stored as rejects."""
@@ -66,15 +81,23 @@ class Gateway:
             try:
                 inputs.append(ingest(raw, self.policy, fallback_id=digest(delivery, where), arrival=received))
             except Rejected as rejected:
-                inputs.append(reject(source, where, str(rejected), repr(raw), received))
+                inputs.append(reject(source, where, str(rejected), _excerpt(raw), received))
         return await self.submit(inputs)
 
     def announce(self, entry: EventEntry) -> None:
+        self.metrics.count((entry,))
         for listener in self.listeners:
             try:
                 listener(entry)
             except Exception:  # the entry is durable, so its sender must still get the answer
                 _log.exception("A listener failed on an entry of run %r", entry.run_id)
+
+
+def _excerpt(raw: object) -> str:
+    try:
+        return json.dumps(raw, default=str)
+    except (RecursionError, TypeError, ValueError):
+        return ""
 
 
 GATEWAY: Final = web.AppKey("gateway", Gateway)

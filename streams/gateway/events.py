@@ -30,7 +30,7 @@ async def _post_events(request: web.Request) -> web.Response:
         inputs = _ingested(body, gateway.policy)
     else:
         inputs = await asyncio.to_thread(_ingested, body, gateway.policy)
-    if any(map(_is_human_answer, inputs)) and not request.app[ACCESS].may_approve(request):
+    if any(map(_is_human_answer, inputs)) and not request.app[ACCESS].may_report_answers(request):
         raise Refusal(403, f"{NEEDS_APPROVAL_TOKEN}; nothing of this request was stored")
     answer = await gateway.submit(inputs)
     rejects = [{"position": one.position, "reason": one.reason, "excerpt": one.excerpt} for one in answer.rejects]

@@ -76,7 +76,7 @@ class Served(Command):
 
 @pytest.fixture
 def serve(tmp_path):
-    """`serve(*flags, pipeline=None, **environment)` starts a gateway. With a pipeline, start its worker and sink too."""
+    """`serve(*flags, pipeline=None, **environment)` starts one. With a pipeline, start a worker and a sink too."""
     started = []
 
     def start(*arguments, pipeline=None, **variables):

@@ -1,0 +1,69 @@
+"""`GET /healthz`, `/metrics` and `/v1/runs/{id}`."""
+
+from collections import OrderedDict
+from typing import Final
+
+import msgspec
+from aiohttp import hdrs, web
+
+from decisions.entries import EventEntry
+from decisions.state import Halt
+from streams.gateway.backend import Unavailable
+from streams.gateway.bodies import Refusal
+from streams.gateway.context import GATEWAY, is_enforced
+from streams.metrics import CONTENT_TYPE
+
+_ANSWERED_RUNS: Final = 2000
+_ANSWERS_OF_A_RUN: Final = 8
+_ANSWERS: Final = web.AppKey("answers", OrderedDict[str, list[msgspec.Raw]])
+
+
+def setup(app: web.Application) -> None:
+    gateway = app[GATEWAY]
+    gateway.metrics.lag.set_function(lambda: gateway.waiting)
+    answers = app[_ANSWERS] = OrderedDict()
+
+    def note_answer(entry: EventEntry) -> None:
+        if entry.closed and entry.decision and is_enforced(entry.decision):
+            answers[entry.run_id] = [*answers.pop(entry.run_id, ()), entry.decision.copy()][-_ANSWERS_OF_A_RUN:]
+            if len(answers) > _ANSWERED_RUNS:
+                answers.popitem(last=False)
+
+    gateway.listeners.append(note_answer)
+    app.router.add_get("/healthz", _health)
+    app.router.add_get("/metrics", _metrics)
+    app.router.add_get("/v1/runs/{run_id:.+}", _run)
+
+
+async def _health(request: web.Request) -> web.Response:
+    if trouble := request.app[GATEWAY].backend.trouble():
+        raise Unavailable(trouble)
+    return web.json_response({"status": "ok"})
+
+
+async def _metrics(request: web.Request) -> web.Response:
+    return web.Response(body=request.app[GATEWAY].metrics.text(), headers={hdrs.CONTENT_TYPE: CONTENT_TYPE})
+
+
+async def _run(request: web.Request) -> web.Response:
+    gateway, run_id = request.app[GATEWAY], request.match_info["run_id"]
+    state = await gateway.backend.state(run_id)
+    if state is None:
+        raise Refusal(404, f"no run has the id {run_id[:100]!r}")
+    mode = gateway.policy.by_project.get(state.project or "", gateway.policy).mode
+    halts = state.halts if mode == "enforce" else []
+    status = {
+        "run_id": run_id,
+        "status": "ended" if state.ended else "halted" if halts else "running",
+        "mode": mode,
+        "project": state.project,
+        "step": state.step,
+        "effort": state.effort if mode == "enforce" else None,
+        "halts": [_described(halt) for halt in halts],
+        "answers": request.app[_ANSWERS].get(run_id, []),
+    }
+    return web.Response(body=msgspec.json.encode(status) + b"\n", content_type="application/json")
+
+
+def _described(halt: Halt) -> dict[str, object]:
+    return {name: getattr(halt, name) for name in ("id", "action", "kind", "rule", "signals", "route", "what")}
