@@ -12,7 +12,7 @@ from decisions.entries import EventEntry
 from decisions.errors import CheckreinError
 from decisions.policy import Policy
 from streams.checkpoints.answers import SINK_LAG_SECONDS, Answer, answer_event, answer_through, outcome
-from streams.embedded import decide_batch
+from streams.embedded import decide_batch, store_policy
 
 
 def is_embedded(folder: Path) -> bool:
@@ -36,9 +36,10 @@ def answer_embedded(folder: Path, name: str, answer: Answer, policy: Policy | No
     policy = policy or checkpoints.policy_in_force(folder, checkpoint)
     sent = answer_event(checkpoint, answer, policy)
     with Store(folder) as store:
-        entries = decide_batch(store, policy, [sent], time.time())
+        store_policy(store, policy)
+        [entry] = decide_batch(store, policy, [sent], time.time()).each
         store.publish()
-    decided = next((bytes(entry.decision) for entry in entries if isinstance(entry, EventEntry)), None)
+    decided = bytes(entry.decision) if isinstance(entry, EventEntry) else None
     return outcome(folder, checkpoint, sent, decided)
 
 
