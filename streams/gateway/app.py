@@ -8,7 +8,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, LooseHeaders, Middleware
 
 from decisions.errors import CheckreinError
-from streams.gateway import checkpoints, events, feed, status
+from streams.gateway import checkpoints, events, feed, hooks, otlp, status
 from streams.gateway.access import ACCESS, Access
 from streams.gateway.backend import Unavailable
 from streams.gateway.bodies import LOAD, Load, Refusal
@@ -29,6 +29,8 @@ def make_app(gateway: Gateway, access: Access) -> web.Application:
     status.setup(app)
     feed.setup(app)
     events.setup(app)
+    hooks.setup(app)
+    otlp.setup(app)
     checkpoints.setup(app)
     return app
 

@@ -2,7 +2,8 @@
 
 It lives beside the runtime, so the gateway reads no file and may be restarted or on another machine.
 """
-# ruff: noqa: PTH  (pathlib is slow to import)
+# pathlib is slow to import.
+# ruff: noqa: PTH
 
 import json
 import os
@@ -13,7 +14,7 @@ _MOST_BYTES = 16 * 1024 * 1024
 _MARKS = (b'"usage"', b'"tokens"', b'"token_count"', b'"turn_context"')
 # Only these leave the machine, never what was said.
 _NESTED = ("message", "payload", "info")
-_KEPT = ("type", "id", "requestId", "agentId", "model", "effort", "usage", "tokens")
+_KEPT = ("type", "timestamp", "id", "requestId", "agentId", "model", "effort", "usage", "tokens")
 _KEPT_TOTALS = ("last_token_usage", "total_token_usage")
 
 

@@ -14,7 +14,7 @@ def usage_events(records: Iterable[Json]) -> Iterator[Json]:
         if record.get("type") == "turn_context":
             turn = record
         elif (reply := _claude(record) or _codex(record, turn) or _gemini(record)) and reply["message_id"]:
-            replies[reply["message_id"]] = reply
+            replies[reply["message_id"]] = {**reply, "time": string(record, "timestamp") or None}
     for message_id, reply in replies.items():
         yield {"type": "model.responded", "id": f"model.responded:{message_id}:{reply['output_tokens']}", **reply}
 
