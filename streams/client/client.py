@@ -45,9 +45,9 @@ class Client:
             raise CheckreinError("the deadline must be above 0 and at most 3600 seconds, and the buffer above 0")
         connect: Callable[[], Transport]
         if broker:
-            from streams.client.over_kafka import OverKafka
+            from streams.client.over_kafka import connector
 
-            connect = partial(OverKafka, broker, prefix or _setting("PREFIX") or "checkrein", _setting("POLICY"))
+            connect = connector(broker, prefix or _setting("PREFIX") or "checkrein", _setting("POLICY"))
         else:
             connect = partial(OverHttp, url or _setting("URL") or DEFAULT_URL, (token or _setting("TOKEN")).strip())
         self._gate = Gate(deadline, fail_closed)

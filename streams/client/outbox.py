@@ -174,6 +174,7 @@ class Outbox:
 
 
 _OUTBOXES: Final[weakref.WeakSet[Outbox]] = weakref.WeakSet()
+_INHERITED: Final[list[Transport]] = []  # never collected, since their finalisers would act on the parent's sockets
 
 
 @atexit.register
@@ -184,6 +185,7 @@ def _close_all() -> None:
 
 def _after_fork() -> None:
     for outbox in list(_OUTBOXES):
+        _INHERITED.append(outbox.transport)
         outbox._start_afresh()
 
 
