@@ -11,6 +11,8 @@ SNAPSHOT: Final = "audit.duckdb"
 SEGMENTS: Final = "segments"
 SCRATCH: Final = "scratch"  # unfinished files, which belong to whoever holds the lock
 LOCK: Final = "store.lock"
+ALERTS: Final = "alerts.sqlite"
+ALERTS_LOCK: Final = "alerts.lock"
 
 
 def data_dir(path: str | os.PathLike[str] | None = None) -> Path:

@@ -10,7 +10,7 @@ import msgspec
 
 from analytics import views
 from analytics.sql_files import literal, sql_file
-from analytics.store import journal, segments
+from analytics.store import alert_history, journal, segments
 from analytics.store.database import atomically, format_version
 from analytics.store.engine import execute
 from analytics.store.folder import SCRATCH, SNAPSHOT, install
@@ -27,6 +27,7 @@ class Receipt(msgspec.Struct, frozen=True):
     definition: str  # digest of the list of segments and the views
     folder: str
     host_folder: str
+    alerts: int = 0  # the revision of their history
 
 
 def last_receipt(folder: Path) -> Receipt | None:
@@ -43,15 +44,16 @@ def publish(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> No
     What a fast writer has added beyond `enough_bytes` since the last sealing waits for the next snapshot.
     """
     host_folder = os.environ.get("CHECKREIN_HOST_DATA") or str(folder)
+    alerts = alert_history.revision(folder)
     with atomically(database, "DEFERRED"):
         entries_view = _entries_view(segments.listed(database), host_folder)
         definition = digest(entries_view, views.definitions())
         position, _ = journal.progress(database)
-        receipt = Receipt(format_version(database), position, definition, str(folder), host_folder)
+        receipt = Receipt(format_version(database), position, definition, str(folder), host_folder, alerts)
         if receipt == last_receipt(folder):
             return
         unsealed = journal.extract(database, folder / SCRATCH / "unsealed.jsonl", enough_bytes)
-    _build(folder, unsealed, entries_view)
+    _build(folder, unsealed, entries_view + (_copy_alerts(folder) if alerts else ""))
     receipt = msgspec.structs.replace(receipt, position=unsealed.last_position)
     (folder / _RECEIPT).write_bytes(msgspec.json.encode(receipt))
 
@@ -63,11 +65,17 @@ def _entries_view(names: list[str], host_folder: str) -> str:
     return f"CREATE OR REPLACE VIEW stored.entries AS {' UNION ALL '.join(parts)};"
 
 
-def _build(folder: Path, unsealed: journal.Extract, entries_view: str) -> None:
+def _copy_alerts(folder: Path) -> str:
+    file = folder / SCRATCH / "alerts.jsonl"
+    alert_history.export(folder, file)
+    return f"INSERT INTO stored.alerts {alert_history.rows(file)};"
+
+
+def _build(folder: Path, unsealed: journal.Extract, script: str) -> None:
     unfinished = folder / SCRATCH / SNAPSHOT
     rows = segments.projection(unsealed)
     unfinished.write_bytes(_template())
-    _alter(folder, unfinished, f"INSERT INTO stored.unsealed {rows}; {entries_view}")
+    _alter(folder, unfinished, f"INSERT INTO stored.unsealed {rows}; {script}")
     install(unfinished, folder / SNAPSHOT)
 
 
@@ -79,7 +87,8 @@ def _template() -> bytes:
         nothing = journal.Extract(folder / "empty.jsonl", first_position=1, last_position=0, size=0)
         nothing.file.touch()
         table = f"CREATE SCHEMA stored; CREATE TABLE stored.unsealed AS {segments.projection(nothing)};"
-        _alter(folder, folder / SNAPSHOT, table + _entries_view([], name) + views.definitions())
+        alerts = f"CREATE TABLE stored.alerts AS {alert_history.rows(nothing.file)};"
+        _alter(folder, folder / SNAPSHOT, table + alerts + _entries_view([], name) + views.definitions())
         return (folder / SNAPSHOT).read_bytes()
 
 

@@ -8,7 +8,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, LooseHeaders, Middleware
 
 from decisions.errors import CheckreinError
-from streams.gateway import checkpoints, events, feed, hooks, otlp, status
+from streams.gateway import alerts, checkpoints, events, feed, hooks, otlp, status
 from streams.gateway.access import ACCESS, Access
 from streams.gateway.backend import Unavailable
 from streams.gateway.bodies import LOAD, Load, Refusal
@@ -32,6 +32,7 @@ def make_app(gateway: Gateway, access: Access) -> web.Application:
     hooks.setup(app)
     otlp.setup(app)
     checkpoints.setup(app)
+    alerts.setup(app)
     return app
 
 

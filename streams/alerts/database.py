@@ -1,0 +1,47 @@
+"""`alerts.sqlite`. It is apart from the store's database, so that no alert ever waits for a decision or delays one."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from analytics.sql_files import sql_files
+from analytics.store.database import atomically, connect, format_version
+from analytics.store.folder import ALERTS
+from decisions.errors import CheckreinError
+
+
+class Database:
+    """Open it only while holding the folder's alerts lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self._lock = threading.Lock()
+        self._connection = connect(folder / ALERTS)
+        self.changed = threading.Event()
+        migrations = list(sql_files("alerts/migrations").values())
+        version = format_version(self._connection)
+        if version > len(migrations):
+            self._connection.close()
+            raise CheckreinError(
+                f"{folder / ALERTS} has format {version}, and this release reads up to {len(migrations)}; "
+                "upgrade Checkrein"
+            )
+        self._connection.execute("PRAGMA journal_mode = WAL")
+        for number, script in enumerate(migrations[version:], start=version + 1):
+            self._connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            before = self._connection.total_changes
+            with atomically(self._connection, "DEFERRED"):
+                yield self._connection
+                if changed := self._connection.total_changes > before:
+                    self._connection.execute("UPDATE progress SET revision = revision + 1")
+            if changed:
+                self.changed.set()
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()

@@ -1,0 +1,135 @@
+"""Running rules against the published snapshot."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Final
+
+import duckdb
+
+from analytics.sql_files import literal, sql_file
+from analytics.store.folder import SNAPSHOT
+from decisions.digests import digest
+from decisions.errors import CheckreinError
+from streams.alerts.alert import Finding, inert
+from streams.alerts.settings import UNITS, Rule
+
+MOST_ROWS: Final = 10_000
+_HALTS: Final = {
+    "waste_halt": ("decision_kind = 'waste' AND type <> 'human.responded'", "halted for waste"),
+    "checkpoint": (
+        "(run_id, decision_id) IN (SELECT (run_id, id) FROM checkpoints WHERE status = 'pending')",
+        "waiting for a person",
+    ),
+}
+_AMOUNTS: Final = {"usd": "${:.2f}", "tokens": "{:.0f} tokens"}
+
+_Row = dict[str, Any]
+
+
+class RuleError(CheckreinError):
+    """A rule could not be run."""
+
+
+def new_engine() -> duckdb.DuckDBPyConnection:
+    """One thread and bounded memory leave the machine to the decisions."""
+    limits: dict[str, Any] = {"threads": 1, "memory_limit": "1GB", "temp_directory": ""}
+    engine = duckdb.connect(config=limits | {"autoinstall_known_extensions": False})
+    return engine.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+
+
+@contextmanager
+def newest_snapshot(engine: duckdb.DuckDBPyConnection, folder: Path) -> Iterator[None]:
+    engine.execute(f"SET VARIABLE checkrein_data = {literal(folder)}")
+    engine.execute(f"ATTACH OR REPLACE {literal(folder / SNAPSHOT)} AS audit (READ_ONLY); USE audit")
+    try:
+        yield
+    finally:
+        engine.execute("USE memory; DETACH audit")
+
+
+def evaluate(engine: duckdb.DuckDBPyConnection, name: str, rule: Rule, now: float) -> list[Finding]:
+    """Give the groups that meet the rule, the largest first."""
+    since = now - rule.window
+    timer = threading.Timer(rule.time_limit, engine.interrupt)
+    timer.daemon = True
+    timer.start()
+    try:
+        engine.execute(sql_file("alerts/window", since=f"{since}::DOUBLE", needs_names=bool(rule.by)))
+        if rule.when == "sql":
+            return _own_query(engine, name, rule)
+        if rule.when in _HALTS and not engine.execute("SELECT 1 FROM in_window WHERE halts LIMIT 1").fetchall():
+            return []
+        return [_finding(name, row) for row in _rows(engine.sql(_built_in(rule, since)).order("value DESC"))]
+    except duckdb.InterruptException:
+        raise RuleError(f"it ran past its time_limit of {rule.time_limit:g} s") from None
+    except duckdb.Error as error:
+        raise RuleError(inert(str(error).partition("\n")[0])) from None
+    finally:
+        timer.cancel()
+
+
+def _built_in(rule: Rule, since: float) -> str:
+    chosen, state = _HALTS.get(rule.when, ("", ""))
+    unit = next((unit for unit, seconds in UNITS.items() if rule.window % seconds == 0), "s")
+    return sql_file(
+        "alerts/halts" if chosen else f"alerts/{rule.when}",
+        by="".join(f"{name}, " for name in dict.fromkeys(rule.by)),
+        since=f"{since}::DOUBLE",
+        window=literal(f"{rule.window / UNITS[unit]:g}{unit}"),
+        runs=rule.runs,
+        above=rule.above,
+        unit=rule.unit,
+        amount=literal(_AMOUNTS[rule.unit]),
+        chosen=chosen,
+        state=literal(state),
+    )
+
+
+def _rows(relation: duckdb.DuckDBPyRelation) -> list[_Row]:
+    return [dict(zip(relation.columns, row, strict=True)) for row in relation.limit(MOST_ROWS).fetchall()]
+
+
+def _finding(name: str, row: _Row) -> Finding:
+    """The columns that are no field of a finding are its labels."""
+    labels = {key: value for key, value in row.items() if key not in Finding.__struct_fields__}
+    return Finding(
+        **_identity(name, labels),
+        summary=inert(row["summary"] or name),
+        details=tuple(inert(line) for line in row["details"] if line),
+        runs=row["runs"],
+        run_ids=tuple(sorted(row["run_ids"] or ())),
+        value=float(row["value"]),
+        newest=row["newest"],
+    )
+
+
+def _identity(name: str, labels: _Row) -> dict[str, Any]:
+    given = {key: str(value) for key, value in labels.items() if value is not None}
+    return {
+        "group": digest(name, *(part for label in sorted(given.items()) for part in label)),
+        "labels": {key: inert(value, 100) for key, value in given.items()},
+    }
+
+
+def _own_query(engine: duckdb.DuckDBPyConnection, name: str, rule: Rule) -> list[Finding]:
+    statements = engine.extract_statements(rule.query)
+    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+        raise RuleError("the query must be one SELECT statement")
+    relation = engine.sql(rule.query)
+    if missing := set(rule.by) - set(relation.columns):
+        raise RuleError(f"by: the query has no column {min(missing)!r}")
+    groups: defaultdict[tuple[str | None, ...], list[_Row]] = defaultdict(list)
+    for row in _rows(relation.project("left(COLUMNS(*)::VARCHAR, 1000)")):
+        groups[tuple(row[column] for column in rule.by)].append(row)
+    return [
+        Finding(
+            **_identity(name, dict(zip(rule.by, labels, strict=True))),
+            summary=inert(rows[0].get("summary") or f"The query gave {len(rows):,} row{'s' * (len(rows) > 1)}"),
+            details=tuple(inert(", ".join(f"{k} {v}" for k, v in row.items() if k != "summary")) for row in rows[:5]),
+            value=float(len(rows)),
+        )
+        for labels, rows in groups.items()
+    ]

@@ -1,0 +1,174 @@
+"""The alerts file."""
+
+import base64
+import os
+import re
+import tomllib
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Final, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
+
+from decisions.errors import CheckreinError, in_words
+from decisions.names import any_case, nearest
+from decisions.policy.base import Section
+
+Kind = Literal["waste_halt", "checkpoint", "failure_signature", "waste_rate", "spend", "sql"]
+Severity = Literal["info", "warning", "critical"]
+OutputType = Literal["log", "webhook", "alertmanager", "apprise"]
+Unit = Literal["usd", "tokens"]
+
+UNITS: Final = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_DIMENSIONS: Final = ("project", "runtime", "agent", "model", "run")
+_OWN_KEYS: Final = {"above": ("waste_rate", "spend"), "unit": ("spend",), "query": ("sql",)}
+
+
+def _seconds(value: object) -> float:
+    if not (match := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *([dhms])", str(value).strip().lower())):
+        raise ValueError(f'give a number and a unit in quotes, such as "30s", "10m", "2h" or "1d", not {value!r}')
+    return float(match[1]) * UNITS[match[2]]
+
+
+def _from_environment(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("give one text in quotes")
+    try:
+        return re.sub(r"\$\{(\w+)\}", lambda match: os.environ[match[1]], value).strip()
+    except KeyError as missing:
+        raise ValueError(f"the environment variable {missing.args[0]} is not set") from None
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds)]
+Secret = Annotated[SecretStr, BeforeValidator(_from_environment)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Names = Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Moment = Annotated[datetime, AfterValidator(lambda moment: moment.astimezone(UTC))]
+
+
+class Output(Section):
+    type: Annotated[OutputType, any_case("type", OutputType)]
+    url: Secret = SecretStr("")
+    secret: Secret = SecretStr("")
+
+    @property
+    def signing_key(self) -> bytes:
+        return base64.b64decode(self.secret.get_secret_value().removeprefix("whsec_") + "==")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_table(cls, values: object) -> object:
+        if not isinstance(values, dict):  # pydantic's own message would show the value
+            raise ValueError("give a table with `type` and `url`")
+        return values
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.type == "log" and self.url:
+            raise ValueError("a log takes no url")
+        if self.type != "log" and not self.url:
+            raise ValueError("url is required")
+        if self.type in ("webhook", "alertmanager") and not _is_http(self.url.get_secret_value()):
+            raise ValueError("url must be an http:// or https:// address")
+        if self.type != "webhook" and self.secret:
+            raise ValueError("only a webhook takes a secret")
+        if self.type == "webhook" and not (_is_base64(self.secret.get_secret_value()) and len(self.signing_key) >= 24):
+            raise ValueError("secret must be 24 bytes or more in base64; `openssl rand -base64 32` makes one")
+        return self
+
+
+def _is_http(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _is_base64(secret: str) -> bool:
+    return bool(re.fullmatch(r"(whsec_)?([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2,3}={0,2})?", secret))
+
+
+class Rule(Section):
+    when: Annotated[Kind, any_case("kind of rule", Kind)]
+    window: Seconds = Field(3600, gt=0, le=31 * UNITS["d"])
+    by: Names = ()
+    runs: int = Field(1, ge=1)
+    above: float = Field(0, ge=0)
+    unit: Annotated[Unit, any_case("unit", Unit)] = "usd"
+    query: str = ""
+    time_limit: Seconds = Field(10, gt=0, le=600)
+    severity: Annotated[Severity, any_case("severity", Severity)] = "warning"
+    cool_down: Seconds = 600
+    unless: Names = ()
+    outputs: Names = ()
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        for key, kinds in _OWN_KEYS.items():
+            if key in self.model_fields_set and self.when not in kinds:
+                raise ValueError(f"{key} belongs to a rule of kind {' or '.join(kinds)}")
+        needed = {"failure_signature": "runs", "waste_rate": "above", "spend": "above", "sql": "query"}.get(self.when)
+        if needed and needed not in self.model_fields_set:
+            raise ValueError(f"{needed} is required")
+        if self.when == "sql" and "runs" in self.model_fields_set:
+            raise ValueError("runs has no meaning for a query; use HAVING")
+        if self.when == "waste_rate" and self.above >= 1:
+            raise ValueError("above is a share of runs below 1, such as 0.2 for 20%")
+        if self.when != "sql" and (unknown := set(self.by) - set(_DIMENSIONS)):
+            raise ValueError(f"by: unknown name {min(unknown)!r}; use {', '.join(_DIMENSIONS)}")
+        return self
+
+
+class Silence(Section):
+    rules: Names = ()
+    labels: dict[str, str] = {}
+    start: Moment | None = None
+    until: Moment
+
+    def covers(self, rule: str, labels: dict[str, str], now: float) -> bool:
+        in_force = (self.start.timestamp() if self.start else now) <= now < self.until.timestamp()
+        return in_force and (not self.rules or rule in self.rules) and self.labels.items() <= labels.items()
+
+
+class Settings(Section):
+    outputs: dict[Name, Output] = Field({"log": Output(type="log")}, min_length=1, max_length=32)
+    rules: dict[Name, Rule] = Field({}, max_length=100)
+    silences: tuple[Silence, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_named_tables(cls, values: dict[str, object]) -> object:
+        for key in ("outputs", "rules"):
+            if not isinstance(values.get(key, {}), dict):
+                raise ValueError(f"{key}: give each one a table with its name, such as [{key}.my-name]")
+        return values
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        uses = [(f"silences.{n}.rules", silence.rules, list(self.rules)) for n, silence in enumerate(self.silences)]
+        for name, rule in self.rules.items():
+            uses.append((f"rules.{name}.outputs", rule.outputs, list(self.outputs)))
+            uses.append((f"rules.{name}.unless", rule.unless, list(self.rules)))
+        for key, used, known in uses:
+            if unknown := set(used) - set(known):
+                hint = f"; the nearest is {nearest(min(unknown), known)!r}" if known else ""
+                raise ValueError(f"{key}: there is no {min(unknown)!r}{hint}")
+        for name, rule in self.rules.items():
+            if not set(rule.unless) <= set(list(self.rules)[: list(self.rules).index(name)]):
+                raise ValueError(f"rules.{name}.unless: name only rules that stand above this one")
+        return self
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise CheckreinError(f"cannot read the alerts file {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise CheckreinError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise CheckreinError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise CheckreinError(f"{path}: {in_words(error)}") from None

@@ -1,0 +1,63 @@
+"""Trying an alerts file. Nothing is stored."""
+
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from analytics.store import Store
+from analytics.store.folder import SNAPSHOT
+from streams.alerts.alert import Alert
+from streams.alerts.outputs import Undelivered, check_addresses, send
+from streams.alerts.rules import RuleError, evaluate, new_engine, newest_snapshot
+from streams.alerts.settings import Settings
+
+
+class Result(NamedTuple):
+    subject: str
+    ok: bool
+    remark: str
+
+
+def try_rules(settings: Settings, folder: Path) -> Iterator[Result]:
+    with TemporaryDirectory() as empty, new_engine() as engine:
+        if not (folder / SNAPSHOT).exists():
+            with Store(Path(empty)) as store:
+                store.publish()
+            folder = store.folder
+        with newest_snapshot(engine, folder):
+            for name, rule in settings.rules.items():
+                try:
+                    findings = evaluate(engine, name, rule, time.time())
+                    yield Result(f"rule {name}", True, f"met now: {findings[0].summary}" if findings else "not met now")
+                except RuleError as error:
+                    yield Result(f"rule {name}", False, str(error))
+
+
+def try_outputs(settings: Settings, names: Sequence[str]) -> list[Result]:
+    check_addresses(settings)
+    identity = secrets.token_hex(8)
+    sample = Alert(
+        id=identity,
+        group=identity,
+        rule="test",
+        kind="test",
+        severity="info",
+        labels={},
+        summary="This is a sample from checkrein alerts test. Nothing is wrong.",
+        value=0,
+        fired=time.time(),
+    )
+
+    def attempt(name: str) -> Result:
+        try:
+            send(settings.outputs[name], f"msg_{identity}", sample)
+        except Undelivered as failure:
+            return Result(f"output {name}", False, str(failure))
+        return Result(f"output {name}", True, "took the sample")
+
+    with ThreadPoolExecutor(len(names)) as pool:
+        return list(pool.map(attempt, names))
