@@ -10,12 +10,14 @@ from decisions.digests import short_key
 from decisions.entries import ENTRY_VERSION, DuplicateEntry, EventEntry, PolicyEntry, encode_entry, seal
 from decisions.events import Event
 from decisions.policy import Policy
-from decisions.state import RunState, remember
+from decisions.state import RunState, find_key, remember
 from decisions.step import RULES_VERSION, step
+from decisions.witnesses import is_retold
 
 RECENT_IDS: Final = 256
 _ID_BYTES: Final = 8
 _ORIGINS: Final = 48
+_BATCHES: Final = 64
 
 _decision_json = Decision.__pydantic_serializer__.to_json
 
@@ -61,20 +63,23 @@ def policy_entry(policy: Policy) -> PolicyEntry:
 
 def _admit(state: RunState, event: Event) -> bool:
     """Say whether the event is new to its run, and note it if so."""
-    place = event.derived.place
+    place, export = event.derived.place, event.derived.export
+    # A batch that an exporter sends again can be longer than the window of ids.
+    if export and export.position <= state.batches.get(short_key(export.batch), -1):
+        return False
     if place:
-        if place.transcript and state.live:
-            return False
         # While the window holds every id it is exact, and also tells an edited file from one that was read before.
         origin = short_key(place.origin)
         if state.seq > RECENT_IDS and place.position <= state.places.get(origin, -1):
             return False
     key = xxh3_64_digest(event.id.encode())
-    if _find(state.recent_ids, key) >= 0:
+    if find_key(state.recent_ids, key) >= 0 or is_retold(state, event):
         return False
     state.recent_ids = state.recent_ids[-(RECENT_IDS - 1) * _ID_BYTES :] + key
     if place:
         remember(state.places, origin, place.position, _ORIGINS)
+    elif export:
+        remember(state.batches, short_key(export.batch), export.position, _BATCHES)
     elif event.type in ("tool.requested", "tool.finished"):
         state.live = True
     return True
@@ -82,12 +87,5 @@ def _admit(state: RunState, event: Event) -> bool:
 
 def _first_seq(state: RunState, event: Event) -> int:
     """The window ends in the id of the run's newest entry, and has one for each entry before it."""
-    at = _find(state.recent_ids, xxh3_64_digest(event.id.encode()))
+    at = find_key(state.recent_ids, xxh3_64_digest(event.id.encode()))
     return 0 if at < 0 else state.seq + 1 - (len(state.recent_ids) - at) // _ID_BYTES
-
-
-def _find(ids: bytes, key: bytes) -> int:
-    at = ids.find(key)
-    while at > 0 and at % _ID_BYTES:
-        at = ids.find(key, at + 1)
-    return at

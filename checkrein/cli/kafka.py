@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from checkrein.cli.alerts import AlertsFile
 from checkrein.cli.options import Data, PolicyFile
 from checkrein.cli.reading import Reading
 from checkrein.cli.terminal import counted, err, out, printable
@@ -15,6 +16,7 @@ from decisions.errors import CheckreinError
 
 if TYPE_CHECKING:
     from streams.kafka.cluster import Cluster
+    from streams.kafka.service import Service
 
 DEFAULT_BROKER = "127.0.0.1:9092"
 DEFAULT_PREFIX = "checkrein"
@@ -30,6 +32,13 @@ UntilIdle = Annotated[bool, typer.Option("--until-idle", help="Stop when all tel
 Heartbeat = Annotated[
     Path | None,
     typer.Option("--heartbeat", metavar="FILE", help="Touch this file while the process runs and Kafka answers."),
+]
+MetricsPort = Annotated[
+    int | None,
+    typer.Option("--metrics-port", min=0, max=65535, metavar="N", help="Serve Prometheus metrics at /metrics."),
+]
+MetricsHost = Annotated[
+    str, typer.Option("--metrics-host", metavar="ADDRESS", help="Any but loopback needs CHECKREIN_TOKEN.")
 ]
 
 
@@ -57,13 +66,20 @@ def worker(
     policy: PolicyFile = None,
     until_idle: UntilIdle = False,
     heartbeat: Heartbeat = None,
+    metrics_port: MetricsPort = None,
+    metrics_host: MetricsHost = "127.0.0.1",
 ) -> None:
     """Decide the events on Kafka. Several workers share the partitions."""
     from streams.kafka.service import Service
     from streams.policy_file import load_policy
 
     rules, service = load_policy(policy), Service(err.print, until_idle, heartbeat)
-    with _exit_at_once_on_error(), service.stopped_by_signals(), _connected(broker, prefix) as cluster:
+    with (
+        _exit_at_once_on_error(),
+        service.stopped_by_signals(),
+        _measured(service, metrics_host, metrics_port),
+        _connected(broker, prefix) as cluster,
+    ):
         from streams.kafka.worker import run_worker
 
         totals = run_worker(cluster, rules, service)
@@ -76,21 +92,43 @@ def sink(
     broker: Broker = DEFAULT_BROKER,
     prefix: Prefix = DEFAULT_PREFIX,
     data: Data = None,
+    alerts: AlertsFile = None,
     until_idle: UntilIdle = False,
     heartbeat: Heartbeat = None,
+    metrics_port: MetricsPort = None,
+    metrics_host: MetricsHost = "127.0.0.1",
 ) -> None:
     """Store the workers' audit entries in DuckDB."""
     from analytics.store import Store, data_dir
+    from streams.alerts import alerting
     from streams.kafka.service import Service
     from streams.kafka.sink import Sink
 
     folder, service = data_dir(data), Service(err.print, until_idle, heartbeat)
-    with service.stopped_by_signals(), _connected(broker, prefix) as cluster, Store(folder) as store:
+    with (
+        service.stopped_by_signals(),
+        _measured(service, metrics_host, metrics_port),
+        _connected(broker, prefix) as cluster,
+        Store(folder) as store,
+        alerting(store, alerts),
+    ):
         err.print(f"Storing {cluster.connection.audit} in {folder}")
         if until_idle and (lag := cluster.worker_lag()):
             err.print(f"Waiting for `checkrein worker` to decide {lag:,} more records.")
         entries = Sink(cluster, store, service).run()
     out.print(f"Stored {entries:,} new audit entries.")
+
+
+@contextmanager
+def _measured(service: "Service", host: str, port: int | None) -> Iterator[None]:
+    if port is None:
+        yield
+        return
+    from streams.kafka.metrics_port import serving
+
+    with serving(service.metrics, host, port) as address:
+        err.print(f"Metrics are at {address}")
+        yield
 
 
 @contextmanager
