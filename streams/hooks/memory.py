@@ -3,7 +3,7 @@
 It lives beside the runtime, so the gateway reads no file and may be restarted or on another machine.
 """
 # pathlib is slow to import.
-# ruff: noqa: PTH
+# ruff: noqa: PTH103, PTH105, PTH106, PTH107, PTH111, PTH112, PTH113, PTH118, PTH119, PTH123, PTH202, PTH208
 
 import json
 import os

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from decisions.digests import digest
+from streams.formats.claude_code import usage_of
 from streams.formats.fields import dig, number, string
 from streams.formats.reader import Json
 
@@ -13,26 +14,17 @@ def usage_events(records: Iterable[Json]) -> Iterator[Json]:
     for record in records:
         if record.get("type") == "turn_context":
             turn = record
-        elif (reply := _claude(record) or _codex(record, turn) or _gemini(record)) and reply["message_id"]:
+        elif (reply := _claude(record) or _codex(record, turn) or _gemini(record)) and string(reply, "message_id"):
             replies[reply["message_id"]] = {**reply, "time": string(record, "timestamp") or None}
     for message_id, reply in replies.items():
         yield {"type": "model.responded", "id": f"model.responded:{message_id}:{reply['output_tokens']}", **reply}
 
 
 def _claude(record: Json) -> Json | None:
-    usage, model = dig(record, "message", "usage"), string(record, "message", "model")
-    if record.get("type") != "assistant" or not usage or model == "<synthetic>":
+    if not dig(record, "message", "usage") or dig(record, "message", "model") == "<synthetic>":
         return None
-    return {
-        "message_id": string(record, "requestId") or string(record, "message", "id"),
-        "model": model or None,
-        "reasoning_effort": string(record, "effort") or None,
-        "agent_id": string(record, "agentId") or None,
-        "input_tokens": _sum(usage, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"),
-        "cached_tokens": number(usage, "cache_read_input_tokens"),
-        "cache_write_tokens": number(usage, "cache_creation_input_tokens"),
-        "output_tokens": number(usage, "output_tokens"),
-    }
+    reply = usage_of(record) | {"reasoning_effort": string(record, "effort") or None}
+    return reply | {"agent_id": string(record, "agentId") or None}
 
 
 def _codex(record: Json, turn: Json) -> Json | None:
