@@ -26,10 +26,22 @@ class Place(_Part):
     """Whether the event was translated from a runtime's own log of a session."""
 
 
+class Export(_Part):
+    """The OpenTelemetry batch that an event was translated from."""
+
+    batch: str
+    """Names the run's part of the batch by its content, so that it stays the same when an exporter retries."""
+    position: int
+    """Rises from each event of that part to the next."""
+    began: float | None = None
+    """Unix seconds at which the call or the model's request began."""
+
+
 class Derived(_Part):
     """Facts about one event. Which are present depends on its type."""
 
     place: Place | None = None
+    export: Export | None = None
 
     kind: CallKind | None = None
     """What a tool call does. The producer's own `kind` wins."""

@@ -4,7 +4,7 @@ Forgetting may delay a halt, and never causes one. A later release must load wha
 never renamed, and a new one needs a default.
 """
 
-from typing import Final, TypeVar
+from typing import Final, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -13,6 +13,8 @@ from decisions.errors import CheckreinError
 from decisions.names import Action, DecisionKind, Effort, Flag, ImpactLevel, NextStep, PermissionMode, Route, Signal
 
 STATE_VERSION: Final = 1
+
+WitnessName = Literal["direct", "export", "transcript"]
 
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
@@ -122,6 +124,18 @@ class Usage(_Row):
     exhausted: bool = False
 
 
+class Witness(_Row):
+    """What one source has told of the run."""
+
+    calls: int = 0
+    first_call: bytes = b""
+    recent_calls: bytes = b""
+    calls_until: float | None = None
+    behind: int = 0  # calls that it has yet to repeat before it reaches another's recent ones
+    replies_until: float | None = None
+    unnamed_replies: bool = False
+
+
 class RunState(Struct, omit_defaults=True, gc=False):
     # The audit chain, and what tells a repeated event
     life: str = ""
@@ -130,6 +144,8 @@ class RunState(Struct, omit_defaults=True, gc=False):
     recent_ids: bytes = b""
     places: dict[int, int] = {}
     live: bool = False
+    batches: dict[int, int] = {}
+    witnesses: dict[WitnessName, Witness] = {}
 
     # As the run was started
     project: str | None = None
@@ -159,6 +175,7 @@ class RunState(Struct, omit_defaults=True, gc=False):
     granted_once: list[str] = []
     usage: Usage = field(default_factory=Usage)
     messages: dict[int, tuple[int, int, float]] = {}
+    export_lead: dict[str, float] = {}  # how much more usage OpenTelemetry has told than the other sources
     setbacks: dict[int, int] = {}  # how often each task failure, blocker or missing runner came
     failed_checks: dict[str, FailedCheck] = {}
     written: dict[int, None] = {}
@@ -180,6 +197,14 @@ def load_state(stored: bytes) -> RunState:
     if stored[0] > STATE_VERSION:
         raise CheckreinError(f"a run's state has format {stored[0]}, which a newer Checkrein wrote; upgrade this one")
     return _decode(memoryview(stored)[1:])
+
+
+def find_key(window: bytes, key: bytes) -> int:
+    """Give the offset of a key among others of its length, or -1."""
+    at = window.find(key)
+    while at > 0 and at % len(key):
+        at = window.find(key, at + 1)
+    return at
 
 
 def remember(window: dict[_Key, _Value], key: _Key, value: _Value, size: int) -> None:

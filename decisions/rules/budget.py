@@ -25,15 +25,27 @@ def renew(state: RunState) -> None:
 def on_usage(turn: Turn, event: ModelResponded) -> None:
     state = turn.state
     taken, given, cost = event.input_tokens or 0, event.output_tokens or 0, event.cost_usd or 0.0
-    key = short_key(event.message_id) if event.message_id else None
-    state.replies += key not in state.messages
+    exported = event.derived.export is not None  # these come once each, so they need no window
+    key = short_key(event.message_id) if event.message_id and not exported else None
+    state.replies += int(_beyond_others(state, "replies", key not in state.messages, exported))
     if key is not None:
         before = state.messages.get(key, (0, 0, 0.0))
         largest = (max(taken, before[0]), max(given, before[1]), max(cost, before[2]))
         remember(state.messages, key, largest, _MESSAGES)
         taken, given, cost = largest[0] - before[0], largest[1] - before[1], largest[2] - before[2]
-    state.usage.tokens = min(state.usage.tokens + taken + given, 2**62)  # the stored form has 64 bits
-    state.usage.cost_usd += cost
+    tokens = int(_beyond_others(state, "tokens", taken + given, exported))
+    state.usage.tokens = min(state.usage.tokens + tokens, 2**62)  # the stored form has 64 bits
+    state.usage.cost_usd += _beyond_others(state, "cost_usd", cost, exported)
+
+
+def _beyond_others(state: RunState, name: str, amount: float, exported: bool) -> float:
+    """OpenTelemetry repeats what hooks and transcripts tell, however late. So the larger of the two totals counts."""
+    if not amount:
+        return 0
+    side = 1.0 if exported else -1.0
+    lead = state.export_lead.get(name, 0.0)
+    state.export_lead[name] = lead + side * amount
+    return max(0, amount + min(0, side * lead))
 
 
 def check_limits(turn: Turn) -> None:

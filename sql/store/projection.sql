@@ -24,6 +24,7 @@ parsed AS (
             "event": {
                 "id": "VARCHAR", "type": "VARCHAR", "time": "TIMESTAMP", "agent_id": "VARCHAR", "task_id": "VARCHAR",
                 "parent_run_id": "VARCHAR", "project": "VARCHAR", "runtime": "VARCHAR", "model": "VARCHAR",
+                "call_id": "VARCHAR",
                 "tool": "VARCHAR", "message_id": "VARCHAR", "input_tokens": "BIGINT", "cached_tokens": "BIGINT",
                 "cache_write_tokens": "BIGINT", "output_tokens": "BIGINT", "reasoning_tokens": "BIGINT",
                 "cost_usd": "DOUBLE", "effort": "VARCHAR", "by": "VARCHAR", "approved": "BOOLEAN",
@@ -113,7 +114,7 @@ SELECT
     entry.decision.rule,
     entry.decision.enforced,
     entry.decision.evidence,
-    entry.decision.call_id,
+    if(type = 'tool.finished', nullif(entry.event.call_id, ''), entry.decision.call_id) AS call_id,
     entry.decision.affected_task_ids,
     entry.decision.report,
     entry.decision.halt_id,

@@ -9,8 +9,6 @@ WITH activity AS (
         arg_min(model, position) AS model,
         arg_min(task_id, position) AS task_id,
         arg_min(parent_run_id, position) AS parent_run_id,
-        count(*) FILTER (type = 'tool.finished') AS tool_calls,
-        count(*) FILTER (type = 'tool.finished' AND NOT ok) AS failed_calls,
         coalesce(
             arg_min(effort, position) FILTER (type = 'run.started' AND step = 0),  -- a prompt may come before it
             arg_min(coalesce(effort_before, effort), position)
@@ -22,6 +20,12 @@ WITH activity AS (
         max(position) AS last_position
     FROM stored.entries
     WHERE kind = 'event'
+    GROUP BY run_id
+),
+
+finished AS (
+    SELECT run_id, count(*) AS tool_calls, count(*) FILTER (NOT ok) AS failed_calls
+    FROM stored.calls
     GROUP BY run_id
 ),
 
@@ -63,8 +67,8 @@ SELECT
     project,
     runtime,
     model,
-    tool_calls,
-    failed_calls,
+    coalesce(tool_calls, 0) AS tool_calls,
+    coalesce(failed_calls, 0) AS failed_calls,
     input_tokens,
     cached_tokens,
     output_tokens,
@@ -82,6 +86,7 @@ SELECT
     first_seen,
     last_seen
 FROM activity
+LEFT JOIN finished USING (run_id)
 LEFT JOIN usage USING (run_id)
 LEFT JOIN interventions USING (run_id)
 ORDER BY last_seen DESC NULLS LAST, last_position DESC;

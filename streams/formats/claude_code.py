@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Final
+from typing import Final
 
 from decisions.digests import digest
 from streams.formats.fields import dig, number, objects, project_of, string, text_of
@@ -78,7 +78,7 @@ def _reply(session: _Session, line: Json, shared: Json) -> Iterator[Found]:
     message = line.get("message")
     if dig(message, "model") == "<synthetic>":  # a notice of the program's own, such as an API error
         return
-    usage = _usage(message)
+    usage = usage_of(line)
     if usage != session.usage:  # a reply spans several lines, which repeat its counts so far
         session.usage = usage
         yield session.run.event("model.responded", **shared, **usage, reasoning_effort=string(line, "effort") or None)
@@ -95,12 +95,14 @@ def _reply(session: _Session, line: Json, shared: Json) -> Iterator[Found]:
         yield session.run.event("tool.requested", index, **shared, **call)
 
 
-def _usage(message: Any) -> Json:
+def usage_of(line: Json) -> Json:
+    """The fields of `model.responded`. A reply is named after its request, the only id that OpenTelemetry has too."""
+    message = line.get("message")
     usage = dig(message, "usage")
     fresh = number(usage, "input_tokens")
     cached, written = number(usage, "cache_read_input_tokens"), number(usage, "cache_creation_input_tokens")
     return {
-        "message_id": dig(message, "id"),
+        "message_id": string(line, "requestId") or dig(message, "id"),
         "model": dig(message, "model"),
         "input_tokens": None if fresh is None else fresh + (cached or 0) + (written or 0),  # Anthropic counts apart
         "cached_tokens": cached,

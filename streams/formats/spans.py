@@ -44,7 +44,9 @@ class Span(NamedTuple):
     error: str | None = None  # the status message, which may be empty, if the span failed
 
 
-class _Facts(NamedTuple):
+class Facts(NamedTuple):
+    """What a span says of an agent's work."""
+
     span: Span  # without its attributes, which hold whole prompts
     conversation: str
     agent: str | None
@@ -56,14 +58,14 @@ class SpanRuns:
     """Collects spans in any order, since children arrive before the parents that name their conversation."""
 
     def __init__(self) -> None:
-        self._traces: dict[str, dict[str, _Facts]] = {}
+        self._traces: dict[str, dict[str, Facts]] = {}
 
     def add(self, span: Span) -> None:
-        self._traces.setdefault(span.trace_id, {})[span.span_id] = _facts(span)
+        self._traces.setdefault(span.trace_id, {})[span.span_id] = facts_of(span)
 
     def events(self) -> Iterator[Found]:
         """Give a run for each conversation, or each trace that names none, in the order in which its spans ended."""
-        runs: dict[str, list[_Facts]] = {}
+        runs: dict[str, list[Facts]] = {}
         for trace_id, trace in self._traces.items():
             conversation = next((facts.conversation for facts in trace.values() if facts.conversation), trace_id)
             runs.setdefault(conversation, []).extend(_work_in(trace))
@@ -72,11 +74,11 @@ class SpanRuns:
                 yield from _run(run_id, sorted(work, key=lambda facts: facts.span.end or 0))
 
 
-def _facts(span: Span) -> _Facts:
+def facts_of(span: Span) -> Facts:
     attributes = span.attributes
     kind = str(first(attributes, "openinference.span.kind", "gen_ai.operation.name")).lower()
     agent = first(attributes, "gen_ai.agent.name", "agent.name", "gen_ai.agent.id") or span.name or span.span_id
-    return _Facts(
+    return Facts(
         span._replace(attributes={}),
         conversation=str(first(attributes, "gen_ai.conversation.id", "session.id") or ""),
         agent=str(agent) if kind in ("agent", "invoke_agent") else None,
@@ -109,7 +111,7 @@ def _call(span: Span) -> tuple[Json, Json]:
     return request, result
 
 
-def _ancestors(facts: _Facts, trace: dict[str, _Facts]) -> Iterator[_Facts]:
+def ancestors(facts: Facts, trace: dict[str, Facts]) -> Iterator[Facts]:
     for _ in range(_MOST_ANCESTORS):
         if facts.span.parent_id not in trace:
             return
@@ -117,27 +119,35 @@ def _ancestors(facts: _Facts, trace: dict[str, _Facts]) -> Iterator[_Facts]:
         yield facts
 
 
-def _work_in(trace: dict[str, _Facts]) -> Iterator[_Facts]:
+def _work_in(trace: dict[str, Facts]) -> Iterator[Facts]:
     """Keep the calls and the innermost counts, which outer spans repeat. `agent` becomes the sub-agent at work."""
-    repeating = {outer.span.span_id for facts in trace.values() if facts.usage for outer in _ancestors(facts, trace)}
+    repeating = {outer.span.span_id for facts in trace.values() if facts.usage for outer in ancestors(facts, trace)}
     for span_id, facts in trace.items():
         usage = {} if span_id in repeating else facts.usage
         if usage or facts.call:
-            agents = [outer.agent for outer in _ancestors(facts, trace) if outer.agent]
+            agents = [outer.agent for outer in ancestors(facts, trace) if outer.agent]
             yield facts._replace(usage=usage, agent=agents[0] if len(agents) > 1 else None)
 
 
-def _run(run_id: str, work: list[_Facts]) -> Iterator[Found]:
+def _run(run_id: str, work: list[Facts]) -> Iterator[Found]:
     opening = work[0].span
     run = Transcript(run_id, digest(run_id, opening.trace_id, opening.span_id))
-    service = None if opening.service.startswith("unknown_service") else opening.service or None
-    yield run.event("run.started", id=digest(run_id), time=opening.start, runtime="opentelemetry", project=service)
+    project = project_named(opening.service)
+    yield run.event("run.started", id=digest(run_id), time=opening.start, runtime="opentelemetry", project=project)
     for facts in work:
         run.step += 1
-        yield from _named_after(facts.span, _span_events(facts, run))
+        yield from events_of(facts, run)
 
 
-def _span_events(facts: _Facts, run: Transcript) -> Iterator[Found]:
+def project_named(service: str) -> str | None:
+    return None if service.startswith("unknown_service") else service or None
+
+
+def events_of(facts: Facts, run: Transcript) -> Iterator[Found]:
+    return _named_after(facts.span, _span_events(facts, run))
+
+
+def _span_events(facts: Facts, run: Transcript) -> Iterator[Found]:
     span = facts.span
     if facts.usage:
         yield run.event("model.responded", time=span.end, agent_id=facts.agent, **facts.usage)

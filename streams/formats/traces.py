@@ -31,7 +31,7 @@ class TraceReader(LogReader):
         faults = []
         for encoded, resource in _encoded_spans(value):
             try:
-                self._runs.add(_span(encoded, resource))
+                self._runs.add(decoded_span(encoded, resource))
             except (ValueError, TypeError, OverflowError, RecursionError) as error:
                 faults.append(f"span {string(encoded, 'name')[:60]!r}: {str(error)[:100]}")
         if faults:
@@ -55,7 +55,7 @@ def _trace_id(span: Json) -> Any:
     return first(span, "traceId", "trace_id") or dig(span, "context", "trace_id")
 
 
-def _span(span: Json, resource: Any) -> Span:
+def decoded_span(span: Json, resource: Any) -> Span:
     trace_id = _hex(_trace_id(span), _TRACE_DIGITS)
     span_id = _hex(first(span, "spanId", "span_id") or dig(span, "context", "span_id"), _SPAN_DIGITS)
     if not trace_id or not span_id:
@@ -66,10 +66,10 @@ def _span(span: Json, resource: Any) -> Span:
         span_id,
         parent_id=_hex(parent, _SPAN_DIGITS),
         name=string(span, "name"),
-        start=_seconds(first(span, "startTimeUnixNano", "start_time")),
-        end=_seconds(first(span, "endTimeUnixNano", "end_time")),
-        attributes=_attributes(span.get("attributes")),
-        service=string(_attributes(dig(resource, "attributes")), "service.name"),
+        start=seconds(first(span, "startTimeUnixNano", "start_time")),
+        end=seconds(first(span, "endTimeUnixNano", "end_time")),
+        attributes=attributes_of(span.get("attributes")),
+        service=string(attributes_of(dig(resource, "attributes")), "service.name"),
         error=_error(span.get("status")),
     )
 
@@ -84,7 +84,7 @@ def _hex(identity: Any, digits: int) -> str:
     return spelled[1].lower().zfill(digits) if spelled else b64decode(identity, validate=True).hex()
 
 
-def _seconds(time: Any) -> float | None:
+def seconds(time: Any) -> float | None:
     if isinstance(time, str) and not time.isdigit():
         written = datetime.fromisoformat(time)
         return written.replace(tzinfo=written.tzinfo or UTC).timestamp()
@@ -96,19 +96,19 @@ def _error(status: Any) -> str | None:
     return string(status, "message") or string(status, "description") if code == "2" or "error" in code else None
 
 
-def _attributes(encoded: Any) -> Json:
+def attributes_of(encoded: Any) -> Json:
     if isinstance(encoded, dict):
         return encoded
-    return {string(pair, "key"): _any_value(pair.get("value")) for pair in objects(encoded)}
+    return {string(pair, "key"): any_value(pair.get("value")) for pair in objects(encoded)}
 
 
-def _any_value(encoded: Any) -> Any:
+def any_value(encoded: Any) -> Any:
     if not isinstance(encoded, dict):
         return None
     if "arrayValue" in encoded:
-        return [_any_value(item) for item in objects(encoded, "arrayValue", "values")]
+        return [any_value(item) for item in objects(encoded, "arrayValue", "values")]
     if "kvlistValue" in encoded:
-        return _attributes(dig(encoded, "kvlistValue", "values"))
+        return attributes_of(dig(encoded, "kvlistValue", "values"))
     if "intValue" in encoded:
         return int(encoded["intValue"])
     return first(encoded, "stringValue", "boolValue", "doubleValue", "bytesValue")

@@ -1,0 +1,42 @@
+"""`checkrein otel`."""
+
+from typing import Annotated
+
+import typer
+
+from checkrein.cli.kafka import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Heartbeat, Prefix, UntilIdle, _connected
+from checkrein.cli.options import PolicyFile
+from checkrein.cli.terminal import counted, err, out
+from decisions.errors import CheckreinError
+
+app = typer.Typer()
+
+
+@app.command()
+def otel(
+    spans: Annotated[str, typer.Option(metavar="TOPIC", help="The Collector's topic of traces.")] = "otlp_spans",
+    logs: Annotated[str, typer.Option(metavar="TOPIC", help="The Collector's topic of logs.")] = "otlp_logs",
+    broker: Broker = DEFAULT_BROKER,
+    prefix: Prefix = DEFAULT_PREFIX,
+    policy: PolicyFile = None,
+    until_idle: UntilIdle = False,
+    heartbeat: Heartbeat = None,
+) -> None:
+    """Turn an OpenTelemetry Collector's Kafka topics into events, keyed by run."""
+    from streams.kafka.service import Service
+    from streams.otel.collector import Splitter
+    from streams.policy_file import load_policy
+
+    if spans == logs:
+        raise CheckreinError("--spans and --logs name one topic; have the Collector write each signal to its own")
+    rules, service = load_policy(policy), Service(err.print, until_idle, heartbeat)
+    with service.stopped_by_signals(), _connected(broker, prefix) as cluster:
+        splitter = Splitter(cluster, {spans: "traces", logs: "logs"}, rules, service)
+        splitter.run()
+    totals = splitter.totals
+    out.print(
+        f"Read {counted(totals.records, 'record')} and sent {counted(totals.events, 'event')} "
+        f"to {cluster.connection.telemetry}; {totals.rejects:,} rejected."
+    )
+    if until_idle and totals.rejects:
+        raise typer.Exit(1)

@@ -1,0 +1,104 @@
+"""One session can be told three times: by hooks or a client, by OpenTelemetry, and by its transcript.
+
+A witness adds only what the others have not told. Recent calls are known by their ids, older ones by their times.
+"""
+
+from typing import Final
+
+from xxhash import xxh32_digest
+
+from decisions.events import Event
+from decisions.state import RunState, Witness, WitnessName, find_key
+
+_CALLS: Final = 128
+_KEY_BYTES: Final = 4
+
+
+def is_retold(state: RunState, event: Event) -> bool:
+    """Whether another witness has told the run this. If not, note that this one has."""
+    name = _witness_of(event)
+    if name is None:
+        return False
+    own = state.witnesses.get(name) or Witness()
+    others = {other: told for other, told in state.witnesses.items() if other != name}
+    time = event.time.timestamp() if event.time else 0.0
+    if event.type == "model.responded":
+        if others and _reply_was_told(event, name, time, others):
+            return True
+        own.replies_until = max(own.replies_until or 0.0, time)
+        own.unnamed_replies |= not getattr(event, "message_id", None)
+    elif name == "transcript" and state.live:
+        return True
+    elif event.type == "tool.finished":
+        key = _call_key(event)
+        state.witnesses[name] = own
+        if others and (_catches_up(own, key, others) or _call_was_told(event, name, time, others)):
+            return True
+        own.calls_until = max(own.calls_until or 0.0, time)
+        own.first_call = own.first_call or key
+        own.calls += 1
+        own.recent_calls = (own.recent_calls + key)[-_CALLS * _KEY_BYTES :]
+    elif name == "direct":  # a gate always gets its answer
+        return False
+    else:
+        # An echo of a request would be judged again, and an echo of a prompt would end a halt.
+        return state.live or _call_was_told(event, name, time, others) or _prompt_was_told(event, time, others)
+    state.witnesses[name] = own
+    return False
+
+
+def _witness_of(event: Event) -> WitnessName | None:
+    if place := event.derived.place:
+        return "transcript" if place.transcript else None
+    return "export" if event.derived.export else "direct"
+
+
+def _call_key(event: Event) -> bytes:
+    call_id = getattr(event, "call_id", None)
+    return xxh32_digest(call_id.encode()) if call_id and isinstance(call_id, str) else b""
+
+
+def _began(event: Event, time: float) -> float:
+    """A span ends a little after the same call was reported directly, but it began before."""
+    return (event.derived.export and event.derived.export.began) or time
+
+
+def _call_was_told(event: Event, name: WitnessName, time: float, others: dict[WitnessName, Witness]) -> bool:
+    key = _call_key(event)
+    if key and any(find_key(told.recent_calls, key) >= 0 for told in others.values()):
+        return True
+    return name != "direct" and any(
+        told.calls_until is not None and (_began(event, time) if other == "direct" else time) <= told.calls_until
+        for other, told in others.items()
+    )
+
+
+def _catches_up(own: Witness, key: bytes, others: dict[WitnessName, Witness]) -> bool:
+    """A witness that opens with another's first call goes on with those whose ids the window has lost."""
+    if key and not own.first_call:
+        own.first_call = key
+        own.behind = max((told.calls - _CALLS for told in others.values() if told.first_call == key), default=0)
+    if own.behind <= 0:
+        return False
+    own.behind -= 1
+    return True
+
+
+def _prompt_was_told(event: Event, time: float, others: dict[WitnessName, Witness]) -> bool:
+    """Whatever is no call and no reply is old news once a later reply is known."""
+    replies = (told.replies_until for told in others.values() if told.replies_until is not None)
+    return event.type != "tool.requested" and any(time <= until for until in replies)
+
+
+def _reply_was_told(event: Event, name: WitnessName, time: float, others: dict[WitnessName, Witness]) -> bool:
+    """Exported replies with ids always pass: they alone have the cost, and readers merge replies by id."""
+    named = bool(getattr(event, "message_id", None))
+    for other, told in others.items():
+        if told.replies_until is None:
+            continue
+        if name == "export":
+            if not named and (other == "direct" or _began(event, time) <= told.replies_until):
+                return True
+        elif time <= told.replies_until and (other != "export" or told.unnamed_replies or not named):
+            return True
+    return False

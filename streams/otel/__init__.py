@@ -1,0 +1,1 @@
+"""OpenTelemetry as it arrives live: over HTTP, or on a Collector's Kafka topics."""

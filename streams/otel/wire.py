@@ -1,0 +1,52 @@
+"""OTLP's two encodings. Both are read into the shape of OTLP JSON, which trace files have too."""
+
+from typing import Any, Final, Literal
+
+import msgspec
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from streams.formats.fields import objects
+from streams.formats.reader import Json
+from streams.ingest import Rejected
+
+Signal = Literal["traces", "logs"]
+
+_MESSAGES: Final = {"traces": ExportTraceServiceRequest, "logs": ExportLogsServiceRequest}
+_NESTING: Final = {
+    "traces": ("resourceSpans", "scopeSpans", "spans"),
+    "logs": ("resourceLogs", "scopeLogs", "logRecords"),
+}
+_BYTE_ORDER_MARK: Final = b"\xef\xbb\xbf"
+
+
+def from_protobuf(signal: Signal, body: bytes) -> Json:
+    try:
+        return MessageToDict(_MESSAGES[signal].FromString(body), use_integers_for_enums=True)
+    except DecodeError:
+        raise Rejected(f"not OTLP {signal} in protobuf; check the exporter's encoding and signal") from None
+
+
+def from_json(signal: Signal, body: bytes) -> Json:
+    """Protobuf's own JSON parser is of no use here: it takes OTLP's hex ids for base64."""
+    try:
+        return msgspec.json.decode(body.removeprefix(_BYTE_ORDER_MARK) or b"{}", type=Json)
+    except (ValueError, RecursionError) as error:
+        raise Rejected(f"not OTLP {signal} in JSON ({error}); check the exporter's encoding") from None
+
+
+def items_in(signal: Signal, request: Json) -> list[tuple[Json, Any]]:
+    """Give each span or log record with its resource."""
+    resources, scopes, items = _NESTING[signal]
+    if not isinstance(request.get(resources) or [], list):
+        raise Rejected(f"{resources} must be a list")
+    if resources not in request and any(nesting[0] in request for nesting in _NESTING.values()):
+        raise Rejected(f"this is another signal than {signal}; check the exporter's endpoint or topic")
+    return [
+        (item, batch.get("resource"))
+        for batch in objects(request, resources)
+        for scope in objects(batch, scopes)
+        for item in objects(scope, items)
+    ]
