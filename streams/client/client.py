@@ -92,7 +92,7 @@ class Client:
         name = uuid.uuid4().hex if run_id is None else str(run_id)
         if not 0 < len(name) <= MAX_ID_LENGTH:
             raise CheckreinError(f"a run's id has 1 to {MAX_ID_LENGTH} characters, not {len(name)}")
-        common = {key: fields[key] for key in _ON_EVERY_EVENT if key in fields}
+        common: dict[str, object] = {key: fields[key] for key in _ON_EVERY_EVENT if key in fields}
         return Line(self._outbox, self._gate, name, common, on_decision)
 
 

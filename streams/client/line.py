@@ -48,7 +48,7 @@ class Line:
         event = {"time": time.time(), **self._common, **fields, "type": type, "run_id": self.run_id, "id": event_id}
         # Without the approval token a person's answer is refused, and with it all else in its request.
         alone = str(type).strip().lower() == "human.responded"
-        parcel = Parcel(self.run_id, event_id, encode(event), self.receive, alone)
+        parcel = Parcel(self.run_id, event_id, encode(event), self._receive, alone)
         self.outbox.put(parcel, awaited)
         return parcel.receipt
 
@@ -97,8 +97,12 @@ class Line:
         self._unguarded = bool(fault)
         return decision
 
-    def receive(self, decision: Decision) -> None:
+    def _receive(self, decision: Decision) -> None:
         self.effort = decision.effort_after
+        self.keep(decision)
+
+    def keep(self, decision: Decision) -> None:
+        """Hold a decision for the agent, if it asks for something new."""
         if not decision.held and (decision.action != "continue" or decision.steps):
             self._unread.append(decision)
             self._untold.append(decision)

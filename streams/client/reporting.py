@@ -47,7 +47,7 @@ class Reporting:
 
     @overload
     def tool(
-        self, *, name: str | None = None, omit: Collection[str] = (), **fields: object
+        self, function: None = None, /, *, name: str | None = None, omit: Collection[str] = (), **fields: object
     ) -> Callable[[Tool], Tool]: ...
 
     def tool(

@@ -87,9 +87,9 @@ class _Watch:
             return None
         if standing.open:
             return None
-        if standing.answer is None:  # a prompt or a plan ended it, and the gate judges the next call afresh
-            return True
-        self._line.receive(standing.answer)
+        if standing.answer is None:  # a prompt or a plan ended it, and neither approves a call or a change
+            return self._halt.kind != "scope" or "replan" in self._halt.steps
+        self._line.keep(standing.answer)
         return standing.answer.action == "continue"
 
     def pause(self) -> float:

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support.gateway import Served
+from tests.support.gateway import Served, serve  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

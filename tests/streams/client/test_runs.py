@@ -18,7 +18,7 @@ def client(shared):
 
 
 def stored(gateway, run):
-    sql = f"SELECT body FROM events WHERE run_id = '{run.id}' ORDER BY seq"
+    sql = f"SELECT body FROM events WHERE run_id = '{run.id}' ORDER BY position"
     wait_until(lambda: any("run.ended" in body for (body,) in gateway.query(sql)))
     return [json.loads(body) for (body,) in gateway.query(sql)]
 
@@ -97,11 +97,10 @@ def test_each_threads_events_stay_in_order(client, shared):
 def test_a_bad_event_costs_only_itself(client, caplog):
     with client.run() as run:
         run.signal("low_confidense")
-        run.report("human.responded", approved=True)
         assert run.ask("task.failed", error_kind="transient").action == "retry"
         with pytest.raises(checkrein.Unanswered, match="nearest valid one is 'destructive'"):
             run.ask("change.proposed", flags=["destructiv"])
-    assert client.dropped == 3
+    assert client.dropped == 2
     assert "low_confidence" in caplog.text
 
 
@@ -117,6 +116,13 @@ def test_waiting_for_a_checkpoint(client, shared, approved):
         assert run.ask("tool.requested", tool="bash", input=FORCED_PUSH).halts is not approved
 
 
+def test_a_prompt_ends_the_wait_but_approves_nothing(client):
+    with client.run() as run:
+        halt = halt_of(run)
+        run.report("user.prompted", text="What are you doing?")
+        assert run.wait_for_answer(halt, 30) is False
+
+
 def test_the_token_comes_from_the_environment_and_observe_mode_tells_nothing(serve, tmp_path, monkeypatch):
     (tmp_path / "policy.toml").write_text('mode = "observe"\n')
     gateway = serve("--policy", tmp_path / "policy.toml", CHECKREIN_TOKEN="s3cret")
@@ -127,3 +133,6 @@ def test_the_token_comes_from_the_environment_and_observe_mode_tells_nothing(ser
     with checkrein.Client(deadline=30, fail_closed=True) as client, client.run() as run:
         assert run.ask("tool.requested", tool="bash", input=FORCED_PUSH) is None
         assert (run.effort, run.decisions(), client.dropped) == (None, [], 0)
+        for name in ("x.before", "human.responded", "x.after"):
+            run.report(name)
+    assert client.dropped == 1  # an agent's token cannot approve
