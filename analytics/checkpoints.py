@@ -27,6 +27,10 @@ class NotAnswerableError(CheckreinError):
     """The checkpoint takes no answer, or the name stands for several."""
 
 
+def has_store(folder: Path) -> bool:
+    return (folder / DATABASE).exists() or (folder / SNAPSHOT).exists()
+
+
 def waiting(folder: Path, *, also_open: bool = False) -> list[Checkpoint]:
     """Give the pending checkpoints, the oldest first, and if asked then the halts at which nobody is waited for."""
     query = "FROM checkpoints WHERE status = 'pending' OR ($also_open AND status = 'open')"
@@ -82,7 +86,7 @@ def _ids(checkpoints: Sequence[Checkpoint]) -> str:
 
 
 def _rows(folder: Path, query: str, **parameters: object) -> list[Checkpoint]:
-    if not (folder / DATABASE).exists() and not (folder / SNAPSHOT).exists():
+    if not has_store(folder):
         raise CheckreinError(f"there is no store in {folder}; give the gateway's or the sink's --data")
     with _reading(folder) as connection:
         cursor = connection.execute(query, parameters)

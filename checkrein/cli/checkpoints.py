@@ -59,9 +59,13 @@ def pending(
 
         found = asyncio.run(remote.waiting(gateway, data_dir(data), also_open=also_open))
     else:
-        from analytics.checkpoints import waiting
+        from analytics.checkpoints import has_store, waiting
 
-        found = waiting(data_dir(data), also_open=also_open)
+        if has_store(folder := data_dir(data)):
+            found = waiting(folder, also_open=also_open)
+        else:
+            found = []
+            err.print(printable(f"There is no store in {folder} yet; --data or --url looks elsewhere."))
     if output is Format.JSON:
         out.print(escaped_json(msgspec.json.encode(found).decode()))
         return

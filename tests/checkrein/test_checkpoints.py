@@ -154,3 +154,16 @@ def test_over_kafka_the_workers_take_answers_and_expiries(serve, pipeline, tmp_p
     assert "is cancelled" in denied.stdout, denied.stderr
     statuses = "SELECT run_id, status FROM checkpoints WHERE action = 'ask_user' ORDER BY 1"
     wait_until(lambda: gateway.query(statuses) == [("broker", "denied"), ("expires", "expired"), ("route", "approved")])
+
+
+def test_a_late_approval_grants_no_budget(gateway):
+    done = {"type": "tool.finished", "run_id": "r", "tool": "Bash", "input": "ls"}
+    late = {"type": "human.responded", "run_id": "r", "approved": True, "decision_id": "gone"}
+    start = {"type": "run.started", "run_id": "r", "budget": {"tool_calls": 1}}
+    decisions = gateway.decide(start, late | {"budget": {"tool_calls": 9}}, done)
+    assert [each["action"] for each in decisions] == ["continue", "continue", "stop"]
+
+
+def test_a_missing_store_has_nothing_pending_and_says_so(tmp_path):
+    result = checkrein("pending", "--format", "json", "--data", tmp_path / "typo")
+    assert (json.loads(result.stdout), "no store" in result.stderr) == ([], True)
