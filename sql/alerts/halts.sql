@@ -23,7 +23,7 @@ proofs AS (
 
 SELECT
     coalesce(halts.signature, proofs.signature) AS failure,
-    if(failure IS NULL, rule, NULL) AS halt,
+    if(coalesce(halts.signature, proofs.signature) IS NULL, rule, NULL) AS halt,
     $by
     count(DISTINCT run_id) AS runs,
     list_distinct(arg_max(run_id, position, 5)) AS run_ids,

@@ -53,22 +53,35 @@ def newest_snapshot(engine: duckdb.DuckDBPyConnection, folder: Path) -> Iterator
 def evaluate(engine: duckdb.DuckDBPyConnection, name: str, rule: Rule, now: float) -> list[Finding]:
     """Give the groups that meet the rule, the largest first."""
     since = now - rule.window
-    timer = threading.Timer(rule.time_limit, engine.interrupt)
-    timer.daemon = True
-    timer.start()
-    try:
+    with _limited(engine, rule.time_limit):
         engine.execute(sql_file("alerts/window", since=f"{since}::DOUBLE", needs_names=bool(rule.by)))
         if rule.when == "sql":
             return _own_query(engine, name, rule)
         if rule.when in _HALTS and not engine.execute("SELECT 1 FROM in_window WHERE halts LIMIT 1").fetchall():
             return []
-        return [_finding(name, row) for row in _rows(engine.sql(_built_in(rule, since)).order("value DESC"))]
+        return [_finding(name, row) for row in _rows(engine, f"{_built_in(rule, since)} ORDER BY value DESC")]
+
+
+@contextmanager
+def _limited(engine: duckdb.DuckDBPyConnection, seconds: float) -> Iterator[None]:
+    done = threading.Event()
+
+    def watch() -> None:
+        done.wait(seconds)
+        while not done.wait(0.05):  # an interrupt between two statements is lost
+            engine.interrupt()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
     except duckdb.InterruptException:
-        raise RuleError(f"it ran past its time_limit of {rule.time_limit:g} s") from None
-    except duckdb.Error as error:
+        raise RuleError(f"it was stopped; its time_limit is {seconds:g} s") from None
+    except (duckdb.Error, OverflowError) as error:
         raise RuleError(inert(str(error).partition("\n")[0])) from None
     finally:
-        timer.cancel()
+        done.set()
+        watcher.join()
 
 
 def _built_in(rule: Rule, since: float) -> str:
@@ -88,8 +101,9 @@ def _built_in(rule: Rule, since: float) -> str:
     )
 
 
-def _rows(relation: duckdb.DuckDBPyRelation) -> list[_Row]:
-    return [dict(zip(relation.columns, row, strict=True)) for row in relation.limit(MOST_ROWS).fetchall()]
+def _rows(engine: duckdb.DuckDBPyConnection, query: str) -> list[_Row]:
+    columns = [column[0] for column in engine.execute(query).description]
+    return [dict(zip(columns, row, strict=True)) for row in engine.fetchmany(MOST_ROWS)]
 
 
 def _finding(name: str, row: _Row) -> Finding:
@@ -118,12 +132,12 @@ def _own_query(engine: duckdb.DuckDBPyConnection, name: str, rule: Rule) -> list
     statements = engine.extract_statements(rule.query)
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise RuleError("the query must be one SELECT statement")
-    relation = engine.sql(rule.query)
-    if missing := set(rule.by) - set(relation.columns):
+    found = _rows(engine, rule.query)
+    if missing := set(rule.by) - {column[0] for column in engine.description}:
         raise RuleError(f"by: the query has no column {min(missing)!r}")
     groups: defaultdict[tuple[str | None, ...], list[_Row]] = defaultdict(list)
-    for row in _rows(relation.project("left(COLUMNS(*)::VARCHAR, 1000)")):
-        groups[tuple(row[column] for column in rule.by)].append(row)
+    for row in found:
+        groups[tuple(None if row[column] is None else str(row[column]) for column in rule.by)].append(row)
     return [
         Finding(
             **_identity(name, dict(zip(rule.by, labels, strict=True))),

@@ -91,7 +91,7 @@ def test_a_query_is_grouped_by_the_named_columns(fleet):
         ("SELEC 1", "syntax error"),
         ("CREATE TEMP TABLE t AS SELECT 1", "one SELECT"),
         ("SELECT 1; SELECT 2", "one SELECT"),
-        ("SELECT sum(hash(range)) FROM range(1000000000000)", "time_limit of 0.7 s"),
+        ("SELECT sum(hash(range)) FROM range(1000000000000)", "time_limit is 0.7 s"),
     ],
 )
 def test_a_bad_query_is_named(fleet, query, reason):
