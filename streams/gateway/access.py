@@ -25,7 +25,7 @@ NEEDS_APPROVAL_TOKEN: Final = (
 class Access:
     token: str | None
     approval_token: str
-    no_token_was_set: bool
+    no_token_was_set: bool = False
 
     def check(self, request: web.Request) -> None:
         if self.token is None:

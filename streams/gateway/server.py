@@ -20,7 +20,7 @@ def listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host.strip("[]"), port), family=family, backlog=1024)
     except OSError as error:
-        reason = os.strerror(error.errno).lower() if (error.errno or 0) > 0 else "there is no such host"
+        reason = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "there is no such host"
         raise CheckreinError(f"cannot listen on {host}:{port}: {reason}; choose another --port or --host") from None
 
 
