@@ -8,7 +8,7 @@ from typing import Final
 from aiohttp import hdrs, web
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
-from google.rpc.status_pb2 import Status
+from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceResponse
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
@@ -65,7 +65,7 @@ async def _store(signal: Signal, request: web.Request, body: bytes) -> list[Reje
     except Rejected as rejected:
         await gateway.submit([reject(source, None, str(rejected), "", received)])
         raise Refusal(413 if isinstance(rejected, TooMany) else 400, str(rejected)) from None
-    inputs = [*batch.events, *batch.rejects]
+    inputs = batch.inputs
     for start in range(0, len(inputs), _EVENTS_AT_ONCE):
         await gateway.submit(inputs[start : start + _EVENTS_AT_ONCE])
     return batch.rejects

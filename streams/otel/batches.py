@@ -32,6 +32,10 @@ class Batch(NamedTuple):
     events: list[Ingested]
     rejects: list[RejectEntry]  # one for each span or log record that was refused
 
+    @property
+    def inputs(self) -> list[Ingested | RejectEntry]:
+        return [*self.events, *self.rejects]
+
 
 class Translator:
     def __init__(self, policy: Policy) -> None:

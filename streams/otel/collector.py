@@ -70,7 +70,7 @@ class Splitter:
         with Emitter(self._cluster) as emitter:
             for record in records:
                 batch = self._translate(record)
-                for item in (*batch.events, *batch.rejects):
+                for item in batch.inputs:
                     emitter.send(item)
                 self.totals.records += 1
                 self.totals.events += len(batch.events)

@@ -15,9 +15,9 @@ MOST_SPANS: Final = 100_000
 
 @dataclass
 class _Trace:
-    run_id: str = ""  # settled by its first event, so that a trace is never split
-    conversation: str = ""
-    spans: dict[str, Facts] = field(default_factory=dict)  # only their parents and agents
+    run_id: str = ""  # settled by its first event, so that a conversation's part of a trace is never split
+    conversation: str = ""  # the first that was named
+    spans: dict[str, Facts] = field(default_factory=dict)  # only their parents, conversations and agents
     repeating: set[str] = field(default_factory=set)  # spans with usage below them
     counted: set[str] = field(default_factory=set)  # spans whose usage was given out
 
@@ -46,13 +46,13 @@ class OpenTraces:
 
     def _note(self, facts: Facts) -> None:
         span = facts.span
-        trace = self._traces[span.trace_id] = self._traces.pop(span.trace_id, None) or _Trace()
-        if not trace.conversation:
-            fits = len(facts.conversation) <= MAX_ID_LENGTH
-            trace.conversation = facts.conversation if fits else digest(facts.conversation)
+        trace = self._traces.pop(span.trace_id, _Trace())
+        self._traces[span.trace_id] = trace  # the last to be forgotten
+        conversation = facts.conversation if len(facts.conversation) <= MAX_ID_LENGTH else digest(facts.conversation)
+        trace.conversation = trace.conversation or conversation
         self._spans += span.span_id not in trace.spans
         outline = Span("", span.span_id, span.parent_id, "", None, None, {})
-        trace.spans[span.span_id] = Facts(outline, "", facts.agent and facts.agent[:MAX_ID_LENGTH], {}, None)
+        trace.spans[span.span_id] = Facts(outline, conversation, facts.agent and facts.agent[:MAX_ID_LENGTH], {}, None)
 
 
 def _events(trace: _Trace, span: Span, facts: Facts) -> Iterator[dict[str, object]]:
@@ -62,9 +62,11 @@ def _events(trace: _Trace, span: Span, facts: Facts) -> Iterator[dict[str, objec
     facts = facts._replace(usage={} if repeated else facts.usage, agent=_sub_agent(span, outer))
     if facts.usage:
         trace.counted.add(span.span_id)
+    named = next((each.conversation for each in (trace.spans[span.span_id], *outer) if each.conversation), "")
     if facts.usage or facts.call:
         trace.run_id = trace.run_id or trace.conversation or span.trace_id
-        run = Transcript(trace.run_id, "", runtime="opentelemetry", project=project_named(span.service))
+        run_id = trace.run_id if named in ("", trace.conversation) else named  # a job may trace many conversations
+        run = Transcript(run_id, "", runtime="opentelemetry", project=project_named(span.service))
         yield from ({**found.event, "id": found.id} for found in events_of(facts, run))
     if facts.conversation and trace.run_id not in ("", trace.conversation):
         link = {"parent_run_id": trace.conversation, "time": span.end}

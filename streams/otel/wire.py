@@ -14,7 +14,6 @@ from streams.ingest import Rejected
 
 Signal = Literal["traces", "logs"]
 
-_MESSAGES: Final = {"traces": ExportTraceServiceRequest, "logs": ExportLogsServiceRequest}
 _NESTING: Final = {
     "traces": ("resourceSpans", "scopeSpans", "spans"),
     "logs": ("resourceLogs", "scopeLogs", "logRecords"),
@@ -23,8 +22,9 @@ _BYTE_ORDER_MARK: Final = b"\xef\xbb\xbf"
 
 
 def from_protobuf(signal: Signal, body: bytes) -> Json:
+    message = ExportTraceServiceRequest if signal == "traces" else ExportLogsServiceRequest
     try:
-        return MessageToDict(_MESSAGES[signal].FromString(body), use_integers_for_enums=True)
+        return MessageToDict(message.FromString(body), use_integers_for_enums=True)
     except DecodeError:
         raise Rejected(f"not OTLP {signal} in protobuf; check the exporter's encoding and signal") from None
 
