@@ -1,4 +1,4 @@
-# Kafka, two workers and the sink. See docs/kafka.md.
+# Kafka, two workers, the sink and the gateway. See docs/kafka.md.
 name: checkrein
 
 x-checkrein: &checkrein
@@ -59,17 +59,34 @@ services:
     <<: *checkrein
     command: [sink, --heartbeat, /tmp/heartbeat]
     # Docker makes a missing folder for root. Set CHECKREIN_USER to the uid:gid that owns an existing one.
-    user: ${CHECKREIN_USER:-root}
-    environment:
+    user: &store-user ${CHECKREIN_USER:-root}
+    environment: &store-environment
       <<: *connection
       CHECKREIN_DATA: /data
       CHECKREIN_HOST_DATA: &host-data ${CHECKREIN_HOST_DATA:-${PWD}/data}
-    volumes:
+    volumes: &store
       - type: bind
         source: *host-data
         target: /data
         bind:
           create_host_path: true
+
+  gateway:
+    <<: *checkrein
+    command: [serve, --host, 0.0.0.0, --port, "8737"]
+    ports:
+      - 127.0.0.1:8737:8737
+    # It reads pending checkpoints from the sink's store, and keeps the approval token there.
+    user: *store-user
+    volumes: *store
+    environment:
+      <<: *store-environment
+      CHECKREIN_TOKEN: ${CHECKREIN_TOKEN:?set it to a secret for the gateway, such as the output of openssl rand -hex 32}
+      CHECKREIN_APPROVAL_TOKEN: ${CHECKREIN_APPROVAL_TOKEN:-}
+    healthcheck:
+      test: python -c "import urllib.request as r; r.urlopen('http://127.0.0.1:8737/healthz', timeout=5)"
+      interval: 10s
+      start_period: 60s
 
 volumes:
   kafka-data:

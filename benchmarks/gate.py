@@ -1,9 +1,10 @@
 """How long a runtime waits for the answer to a tool call, beside the least that such an answer can take.
 
-python benchmarks/gate.py [--only embedded|kafka] [--rounds N] [--broker HOST:PORT]
+python benchmarks/gate.py [--only embedded|kafka|direct] [--rounds N] [--broker HOST:PORT]
 
 embedded: `checkrein serve`, beside a server that answers an empty request after one append and fsync.
 kafka: `serve --broker` with a worker and the sink, beside a record that another process consumes and produces back.
+direct: the same with no gateway, as the Python client asks when it is given a broker.
 
 The contenders take turns in blocks. In a block each run sends its next call as soon as it has the last one's answer.
 """
@@ -42,8 +43,9 @@ from streams.kafka.exchange import Exchange
 
 CHECKREIN = Path(sys.executable).with_name("checkrein")
 CALLS_IN_A_BLOCK = {1: 50, 100: 5}  # for each run, by the number of runs at once
-WARM_UP_CALLS = 1000
+WARM_UP_CALLS = 300
 START_SECONDS = 90
+PATHS = ["embedded", "kafka", "direct"]
 
 Gate = Callable[[str], Awaitable[None]]  # asks about the next call of this run
 _numbers = itertools.count()
@@ -102,25 +104,29 @@ class Bench:
 
         return {"empty request and one append": bare, "embedded gate": self._gateway()}
 
-    async def kafka(self, broker: str) -> dict[str, Gate]:
+    async def kafka(self, broker: str, direct: bool) -> dict[str, Gate]:
         ours, theirs = (Connection(broker, f"benchmark-{uuid.uuid4().hex[:8]}") for _ in range(2))
         with Cluster(ours), Cluster(theirs):
             options = ["--broker", broker, "--prefix", ours.prefix]
         self._command("worker", *options)
         self._command("sink", *options)
-        exchange, policy = Exchange(ours), Policy()
+        gate = (
+            {"straight to Kafka": await self._exchange(ours)}
+            if direct
+            else {"gateway on Kafka": self._gateway(*options)}
+        )
+        return {"bare round trip": await self._round_trip(theirs), **gate}
 
-        async def direct(run_id: str) -> None:
+    async def _exchange(self, connection: Connection) -> Gate:
+        exchange, policy = Exchange(connection), Policy()
+
+        async def gate(run_id: str) -> None:
             (decision,) = await exchange.ask(list(ingest_lines(call(run_id), policy, "benchmark", time.time())))
             assert decision
 
         await exchange.start()
         self._stack.push_async_callback(exchange.close)
-        return {
-            "bare round trip": await self._round_trip(theirs),
-            "gateway": self._gateway(*options),
-            "no gateway": direct,
-        }
+        return gate
 
     async def _round_trip(self, connection: Connection) -> Gate:
         self._spawn(relay_bare, connection)
@@ -172,7 +178,7 @@ async def block(gate: Gate, name: str, runs: int, calls: int) -> list[float]:
             seconds.append(time.perf_counter() - began)
 
     await asyncio.gather(*(run(f"{name}-{number}") for number in range(runs)))
-    await asyncio.sleep(0.05)  # what a contender does after answering must not slow the next one
+    await asyncio.sleep(0.1)  # what a contender does after answering must not slow the next one
     return seconds
 
 
@@ -196,14 +202,14 @@ async def seconds_until_readable(gate: Gate, data: Path) -> float:
         await asyncio.sleep(0.05)
 
 
-async def compare(broker: str | None, rounds: int) -> None:
+async def compare(path: str, broker: str, rounds: int) -> None:
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         bench = Bench(stack, folder, await stack.enter_async_context(aiohttp.ClientSession(raise_for_status=True)))
-        gates = await (bench.kafka(broker) if broker else bench.embedded())
+        gates = await (bench.embedded() if path == "embedded" else bench.kafka(broker, direct=path == "direct"))
         for gate in gates.values():
             await warm_up(gate)
-        baseline, ours, *_ = gates
+        baseline, ours = gates
         for runs, calls in CALLS_IN_A_BLOCK.items():
             seen: defaultdict[str, list[float]] = defaultdict(list)
             for name in list(gates) * rounds:
@@ -219,16 +225,16 @@ async def compare(broker: str | None, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", choices=["embedded", "kafka"])
+    parser.add_argument("--only", choices=PATHS)
     parser.add_argument("--rounds", type=int, default=10, help="blocks of each contender")
     parser.add_argument("--broker", help="use this broker, and leave topics on it, instead of starting one")
     arguments = parser.parse_args()
-    if arguments.only != "kafka":
-        asyncio.run(compare(None, arguments.rounds))
-    if arguments.only != "embedded":
-        with ExitStack() as stack:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            asyncio.run(compare(arguments.broker or stack.enter_context(Broker(folder)).address, arguments.rounds))
+    with ExitStack() as stack:
+        broker = arguments.broker
+        for path in [arguments.only] if arguments.only else PATHS:
+            if path != "embedded" and not broker:
+                broker = stack.enter_context(Broker(Path(stack.enter_context(tempfile.TemporaryDirectory())))).address
+            asyncio.run(compare(path, broker, arguments.rounds))
 
 
 if __name__ == "__main__":

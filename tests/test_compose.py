@@ -4,8 +4,11 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 import pytest
 
@@ -15,23 +18,37 @@ from tests.support.broker import Pipeline, query, skip_or_fail, wait_until
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.fixture(scope="module")
-def services():
+def configured(**variables):
     program = shutil.which(
         "docker-compose", path=os.pathsep.join([str(ROOT / ".cache/compose/bin"), os.environ["PATH"]])
     )
     if program is None:
         skip_or_fail("docker-compose is not installed")
-    shown = subprocess.run(
-        [program, "config", "--format", "json"], cwd=ROOT, env={"PWD": str(ROOT)}, capture_output=True, text=True
-    )
+    command = [program, "--env-file", os.devnull, "config", "--format", "json"]
+    return subprocess.run(command, cwd=ROOT, env={"PWD": str(ROOT), **variables}, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def services():
+    shown = configured(CHECKREIN_TOKEN="secret")
     assert (shown.returncode, shown.stderr) == (0, "")
     return json.loads(shown.stdout)["services"]
 
 
+def test_nothing_starts_without_a_token():
+    shown = configured()
+    assert shown.returncode != 0
+    assert "CHECKREIN_TOKEN" in shown.stderr
+
+
 def test_ports_are_on_loopback_and_every_service_has_a_health_check(services):
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
-    assert [name for name, service in services.items() if "healthcheck" in service] == ["kafka", "sink", "worker"]
+    assert [name for name, service in services.items() if "healthcheck" in service] == [
+        "gateway",
+        "kafka",
+        "sink",
+        "worker",
+    ]
 
 
 def test_data_outlives_the_containers(services):
@@ -39,6 +56,13 @@ def test_data_outlives_the_containers(services):
     assert kafka["volumes"][0]["target"] == kafka["environment"]["KAFKA_LOG_DIRS"]
     assert sink["volumes"][0]["target"] == sink["environment"]["CHECKREIN_DATA"]
     assert sink["volumes"][0]["source"] == sink["environment"]["CHECKREIN_HOST_DATA"] == str(ROOT / "data")
+
+
+def test_the_gateway_shares_the_store_of_the_sink(services):
+    gateway, sink = services["gateway"], services["sink"]
+    assert (gateway["volumes"], gateway["user"]) == (sink["volumes"], sink["user"])
+    assert sink["environment"].items() <= gateway["environment"].items()
+    assert [str(port["target"]) for port in gateway["ports"]] == gateway["command"][-1:]
 
 
 def test_the_image_has_the_kafka_version_that_the_tests_run_on(services):
@@ -57,7 +81,11 @@ def test_the_build_context_holds_every_package():
 @pytest.mark.usefixtures("broker")  # skips without Java
 def test_each_service_runs_with_its_own_command_and_settings(services, tmp_path):
     internal, host, controller = (f"127.0.0.1:{free_port()}" for _ in range(3))
+    port = str(free_port())
     here = {
+        "8737": port,
+        "0.0.0.0": "127.0.0.1",
+        "python -c": f"{sys.executable} -c",
         "kafka:19092": internal,
         "//:19092": f"//{internal}",
         "127.0.0.1:9092": host,
@@ -86,13 +114,17 @@ def test_each_service_runs_with_its_own_command_and_settings(services, tmp_path)
         name.removeprefix("KAFKA_").lower().replace("_", "."): moved(value)
         for name, value in services["kafka"]["environment"].items()
     }
-    events = tmp_path / "events.jsonl"
-    events.write_text('{"type": "run.started", "run_id": "composed"}\n')
+    request = Request(f"http://127.0.0.1:{port}/v1/events", b'{"type": "run.started", "run_id": "composed"}')
     pipeline = Pipeline(host, tmp_path)
     with Broker(tmp_path / "kafka", properties=properties):
         try:
-            running = [start("worker"), start("sink")]
-            pipeline.start("emit", events, CHECKREIN_PREFIX="checkrein").finish()
+            running = [start("worker"), start("sink"), start("gateway")]
+            with pytest.raises(HTTPError, match="401") as refused:
+                urlopen(request)
+            refused.value.close()
+            request.add_header("Authorization", "Bearer secret")
+            with urlopen(request) as response:
+                assert [decision["action"] for decision in json.load(response)["decisions"]] == ["continue"]
             wait_until(lambda: query(pipeline.data, "SELECT run_id FROM decisions") == [("composed",)])
             for command in running:
                 command.terminate()

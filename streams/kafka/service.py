@@ -7,12 +7,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
+from typing import Final
 
 from kafka.errors import KafkaError
 
 from decisions.errors import CheckreinError
 from streams.kafka.connection import OUTAGE_SECONDS
 from streams.metrics import Metrics
+
+QUIET_CHECK_SECONDS: Final = 3  # a check is several requests, which live events would wait behind
 
 
 @dataclass
@@ -23,6 +26,7 @@ class Service:
     metrics: Metrics = field(default_factory=Metrics)
     stopping: Event = field(default_factory=Event)
     _answered: float = field(default_factory=time.monotonic, init=False)
+    _next_check: float = field(default=0, init=False)
 
     @contextmanager
     def stopped_by_signals(self) -> Iterator[None]:
@@ -37,6 +41,8 @@ class Service:
 
     def check(self, is_idle: Callable[[], bool]) -> None:
         """Ask the broker whether work is left. An answer is a sign of life; a long silence ends the process."""
+        if time.monotonic() < self._next_check:
+            return
         try:
             idle = is_idle()
         except KafkaError as error:
@@ -44,6 +50,7 @@ class Service:
                 raise CheckreinError(f"Kafka has not answered for {OUTAGE_SECONDS} seconds: {error}") from error
             return
         self._answered = time.monotonic()
+        self._next_check = 0 if self.until_idle else self._answered + QUIET_CHECK_SECONDS
         if self.heartbeat:
             self.heartbeat.touch()
         if idle and self.until_idle:

@@ -33,6 +33,8 @@ class Sink:
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             allow_auto_create_topics=False,
+            fetch_min_bytes=COMMIT_BYTES // 16,  # a fetch for each live event would take processor time from the gate
+            fetch_max_wait_ms=100,
             fetch_max_bytes=COMMIT_BYTES,
             max_partition_fetch_bytes=COMMIT_BYTES // 4,
         )

@@ -24,7 +24,8 @@ from streams.kafka.writer import Writer
 
 BATCH_RECORDS: Final = 128
 BATCH_SECONDS: Final = 0.01
-UNSETTLED_BATCHES: Final = 8
+UNSETTLED_BATCHES: Final = 32
+SETTLE_SECONDS: Final = 0.05
 CHECK_SECONDS: Final = 0.5
 _YEAR_9999: Final = 253_370_764_800
 FAUST_SETTINGS: Final[dict[str, Any]] = {
@@ -186,6 +187,7 @@ class Worker:
             for events, _ in logged:
                 for event in events:
                     event.ack()
+            await asyncio.sleep(SETTLE_SECONDS)  # so that a quick series of events shares these writes
 
 
 def _incoming(message: Message) -> Incoming:

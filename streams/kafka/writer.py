@@ -31,7 +31,8 @@ class Writer:
             return
         try:
             async with asyncio.timeout(OUTAGE_SECONDS):  # an idempotent producer would retry for ever
-                await asyncio.gather(*(self._deliver_to(topic, partition, own) for partition, own in records.items()))
+                writes = [self._deliver_to(topic, partition, own) for partition, own in records.items()]
+                await (writes[0] if len(writes) == 1 else asyncio.gather(*writes))  # a lone event needs no task
         except TimeoutError:
             raise CheckreinError(f"Kafka took no write to {topic} for {OUTAGE_SECONDS} seconds") from None
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from aiokafka.partitioner import DefaultPartitioner
 
-from decisions.entries import EventEntry, PolicyEntry, RejectEntry, decode_entry
+from decisions.entries import DuplicateEntry, EventEntry, PolicyEntry, RejectEntry, decode_entry
 from decisions.errors import CheckreinError
 from decisions.policy import Policy, parse_policy
 from streams.kafka import batch, records
@@ -109,3 +109,21 @@ def test_packs_keep_every_line_within_the_size():
 def test_runs_go_where_other_clients_put_their_key():
     for run_id in [f"rün-{number}" for number in range(200)]:
         assert partition_of(run_id, 6) == DefaultPartitioner()(run_id.encode(), list(range(6)), [])
+
+
+def test_a_duplicate_names_the_entry_that_it_repeats():
+    table = table_after(decide([raw(number, id=f"e{number + 1}") for number in range(300)]))
+    repeats = decide([raw(300 + seq, id=f"e{seq}") for seq in (45, 123, 300)], table)
+    assert [(each.life, each.seq) for each in entries(repeats, DuplicateEntry)] == [
+        ("e1", 45),
+        ("e1", 123),
+        ("e1", 300),
+    ]
+
+
+def test_merged_batches_keep_every_decision_in_order_and_the_last_row():
+    first = decide([raw(0, 2)])
+    second = decide([raw(1)], table_after(first))
+    joined = batch.merged([first, second])
+    assert joined.decisions[HOME] == first.decisions[HOME] + second.decisions[HOME]
+    assert joined.rows == second.rows
