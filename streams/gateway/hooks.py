@@ -29,8 +29,7 @@ async def _post_hook(request: web.Request) -> web.Response:
     delivery = _delivery(await read_body(request))
     moment = runtime.moments.get(delivery.payload["hook_event_name"], "other")
     gateway, access = request.app[GATEWAY], request.app[ACCESS]
-    # On a shared gateway the agents' token must not be enough to report a yes.
-    trusted = access.token is None or access.may_approve(request)
+    trusted = access.may_report_answers(request)
     attended = not delivery.unattended and delivery.payload.get("permission_mode") != "dontAsk"
     hook = Hook(runtime, delivery, moment, can_ask=runtime.can_ask and attended and trusted)
 

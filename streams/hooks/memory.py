@@ -11,10 +11,10 @@ import os
 # What is left over goes with the next hook.
 _MOST_RECORDS = 200
 _MOST_BYTES = 16 * 1024 * 1024
-_MARKS = (b'"usage"', b'"tokens"', b'"token_count"', b'"turn_context"')
+_MARKS = (b'"usage"', b'"tokens"', b'"token_count"', b'"turn_context"', b'"exit_code"')
 # Only these leave the machine, never what was said.
-_NESTED = ("message", "payload", "info")
-_KEPT = ("type", "timestamp", "id", "requestId", "agentId", "model", "effort", "usage", "tokens")
+_NESTED = ("message", "payload", "info", "item")
+_KEPT = ("type", "timestamp", "id", "requestId", "agentId", "model", "effort", "usage", "tokens", "exit_code")
 _KEPT_TOTALS = ("last_token_usage", "total_token_usage")
 
 
@@ -49,8 +49,8 @@ class Memory:
                 os.remove(os.path.join(self._folder, name))
             os.rmdir(self._folder)
             return
-        if asked or event == "UserPromptSubmit":  # parallel calls append; a new turn starts afresh
-            with open(os.path.join(self._folder, "asked"), "a" if asked else "w") as file:
+        if asked:
+            with open(os.path.join(self._folder, "asked"), "a") as file:  # parallel calls may each append
                 file.write("".join(json.dumps(question) + "\n" for question in asked))
         for name, cursor in self._cursors.items():
             draft = os.path.join(self._folder, f"{os.getpid()}.new")

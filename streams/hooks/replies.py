@@ -39,8 +39,10 @@ def _gate(hook: Hook, halt: Decision) -> tuple[Json, list[Question]]:
         return {"hookSpecificOutput": asking}, [_question(halt, halt.call_id)]
     reason = _summary(halt) + _way_on(halt)
     output = denial(event, reason) | {"systemMessage": reason}
-    # A call's own flags hold nothing else. Under any other halt the model would only collect denials.
-    if hook.runtime.can_stop and not halt.agent_id and not halt.rule.startswith("scope.flags."):
+    # After the first denial the model can tell its user; `claude -p` prints nothing when a hook ends the turn.
+    if _question(halt, None) not in hook.delivery.asked:
+        return output, [_question(halt, None)]
+    if hook.runtime.can_stop and not halt.agent_id:  # it would only collect more denials
         output |= {"continue": False, "stopReason": reason}
     return output, []
 

@@ -17,11 +17,14 @@ CHECKPOINTS: Final = ("ask_user", "handoff", "ask_permission", "architecture_ass
 _NOT_TYPED: Final = ("<task-notification", "<teammate-message", "<subagent_notification")
 _CLAUDE_EXIT: Final = re.compile(r"Exit code (-?\d{1,9})(?:\n|$)")
 _GEMINI_EXIT: Final = re.compile(r"^Exit Code: (-?\d{1,9})$", re.MULTILINE)
-_GEMINI_PROCESS: Final = re.compile(r"\nProcess Group PGID: \d+")  # would make equal results differ
+# The process id would make equal results differ.
+_GEMINI_FRAME: Final = re.compile(
+    r"\A(?:<untrusted_context>\n)?Output: |\n(?:Exit Code: -?\d+|Process Group PGID: \d+)|\n</untrusted_context>\s*\Z"
+)
 
 
 class Question(BaseModel):
-    """A checkpoint that the runtime showed its user. Only the hook can know that it got that far."""
+    """A halt that reached the runtime, with the call whose prompt asks about it. Only the hook knows that it did."""
 
     halt_id: str
     call_id: str | None = None
@@ -96,8 +99,8 @@ class Hook:
             case "before":
                 yield self._call("tool.requested")
             case "after":
-                duration = number(self.delivery.payload, "duration_ms")
-                yield self._call("tool.finished") | _result(self.delivery.payload) | {"duration_ms": duration}
+                known = {"duration_ms": number(self.delivery.payload, "duration_ms"), "exit_code": self._logged_exit()}
+                yield self._call("tool.finished") | known | _result(self.delivery.payload)
             case "turn_end" if self.text("hook_event_name") != "StopFailure":
                 yield {
                     "type": "answer.given",
@@ -105,6 +108,12 @@ class Hook:
                 }
             case "end":
                 yield {"type": "run.ended"}
+
+    def _logged_exit(self) -> float | None:
+        """Codex gives its hooks no exit code, but has written it to the transcript by then."""
+        items = (dig(record, "payload", "item") for record in self.delivery.usage)
+        call_id = self.text("tool_use_id")
+        return next((number(item, "exit_code") for item in items if string(item, "id") == call_id), None)
 
     def _typed(self) -> bool:
         return not self.text("agent_id") and not (self.text("prompt") or "").lstrip().startswith(_NOT_TYPED)
@@ -132,7 +141,7 @@ def _result(payload: Json) -> Json:
         result: Json = {"output": output, "ok": False if dig(response, "error") else None}
         if output and payload.get("tool_name") == "run_shell_command":
             codes = _GEMINI_EXIT.findall(output)
-            result |= {"output": _GEMINI_PROCESS.sub("", output), "exit_code": int(codes[-1]) if codes else None}
+            result |= {"output": _GEMINI_FRAME.sub("", output), "exit_code": int(codes[-1]) if codes else None}
         return result
     if isinstance(dig(response, "stdout"), str):
         return {"output": "\n".join(filter(None, (string(response, "stdout"), string(response, "stderr"))))}
