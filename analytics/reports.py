@@ -21,7 +21,7 @@ HEADLINES: Final = {
     "checkpoints": ("id", "run_id", "status", "action", "what", "answered_by", "age_seconds", "rule"),
     "decisions": ("run_id", "step", "action", "rule", "held", "signals", "effort_after", "time"),
     "events": ("run_id", "step", "type", "tool", "ok", "time", "cause"),
-    "alerts": ("rule", "status", "fired", "runs", "summary", "delivered", "resolved"),
+    "alerts": ("rule", "status", "fired", "runs", "summary", "delivered", "muted", "resolved"),
     "rejects": ("source", "position", "reason", "excerpt"),
 }
 

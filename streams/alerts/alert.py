@@ -57,8 +57,12 @@ class Alert(Finding, frozen=True, kw_only=True):
         return f"Checkrein {self.status}: {self.rule}"
 
     @property
+    def headline(self) -> str:
+        return self.summary if self.resolved is None else f"No longer so: {self.summary}"
+
+    @property
     def lines(self) -> list[str]:
-        """All that a person reads below the summary."""
+        """All that a person reads below the headline."""
         labels = ", ".join(f"{name} {value}" for name, value in self.labels.items())
         runs = ", ".join(inert(run_id, 80) for run_id in self.run_ids)
         details = self.details if self.resolved is None else ()

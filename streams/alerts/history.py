@@ -36,8 +36,9 @@ def record(database: Connection, settings: Settings, name: str, findings: list[F
             if alert != before:
                 database.execute("UPDATE alerts SET alert = ? WHERE id = ?", (_json(alert), alert.id))
         else:
-            own = {"id": secrets.token_hex(8), "rule": name, "kind": rule.when, "severity": rule.severity}
-            alert = Alert(**asdict(finding), **own, fired=now)
+            alert = Alert(
+                **asdict(finding), id=secrets.token_hex(8), rule=name, kind=rule.when, severity=rule.severity, fired=now
+            )
             _open(database, alert)
         _tell_if_due(database, settings, alert, muting(finding), now)
     for alert in firing.values():

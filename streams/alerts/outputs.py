@@ -42,7 +42,7 @@ def send(output: Output, delivery_id: str, alert: Alert) -> None:
     """Return when the receiver has the notice, or raise `Undelivered`."""
     match output.type:
         case "log":
-            _log.warning("%s (%s): %s", alert.title, alert.severity, " | ".join([alert.summary, *alert.lines]))
+            _log.warning("%s (%s): %s", alert.title, alert.severity, " | ".join([alert.headline, *alert.lines]))
         case "webhook":
             _to_webhook(output, delivery_id, alert)
         case "alertmanager":
@@ -115,6 +115,6 @@ def _to_apprise(output: Output, alert: Alert) -> None:
     if isinstance(service, NotifyPagerDuty):  # one incident for each group, closed by the resolved notice
         service.dedup, service.action = f"checkrein-{alert.group}", "resolve" if alert.resolved else "trigger"
     kind = "success" if alert.resolved else {"critical": "failure"}.get(alert.severity, alert.severity)
-    body = "\n".join([alert.summary, *alert.lines])
+    body = "\n".join([alert.headline, *alert.lines])
     if not Apprise(service).notify(body, alert.title, kind, body_format="text"):
         raise Undelivered("the service did not answer, or refused it")

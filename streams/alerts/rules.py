@@ -52,13 +52,14 @@ def newest_snapshot(engine: duckdb.DuckDBPyConnection, folder: Path) -> Iterator
 
 def evaluate(engine: duckdb.DuckDBPyConnection, name: str, rule: Rule, now: float) -> list[Finding]:
     """Give the groups that meet the rule, the largest first."""
-    since = now - rule.window
+    since = f"{now - rule.window}::DOUBLE"
     with _limited(engine, rule.time_limit):
-        engine.execute(sql_file("alerts/window", since=f"{since}::DOUBLE", needs_names=bool(rule.by)))
+        engine.execute(sql_file("alerts/window", since=since))
         if rule.when == "sql":
             return _own_query(engine, name, rule)
         if rule.when in _HALTS and not engine.execute("SELECT 1 FROM in_window WHERE halts LIMIT 1").fetchall():
             return []
+        engine.execute(sql_file("alerts/recent", since=since, needs_names=bool(rule.by)))
         return [_finding(name, row) for row in _rows(engine, f"{_built_in(rule, since)} ORDER BY value DESC")]
 
 
@@ -84,13 +85,13 @@ def _limited(engine: duckdb.DuckDBPyConnection, seconds: float) -> Iterator[None
         watcher.join()
 
 
-def _built_in(rule: Rule, since: float) -> str:
+def _built_in(rule: Rule, since: str) -> str:
     chosen, state = _HALTS.get(rule.when, ("", ""))
     unit = next((unit for unit, seconds in UNITS.items() if rule.window % seconds == 0), "s")
     return sql_file(
         "alerts/halts" if chosen else f"alerts/{rule.when}",
         by="".join(f"{name}, " for name in dict.fromkeys(rule.by)),
-        since=f"{since}::DOUBLE",
+        since=since,
         window=literal(f"{rule.window / UNITS[unit]:g}{unit}"),
         runs=rule.runs,
         above=rule.above,
@@ -132,6 +133,7 @@ def _own_query(engine: duckdb.DuckDBPyConnection, name: str, rule: Rule) -> list
     statements = engine.extract_statements(rule.query)
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise RuleError("the query must be one SELECT statement")
+    engine.execute(sql_file("alerts/for_queries"))
     found = _rows(engine, rule.query)
     if missing := set(rule.by) - {column[0] for column in engine.description}:
         raise RuleError(f"by: the query has no column {min(missing)!r}")

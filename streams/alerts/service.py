@@ -1,6 +1,7 @@
 """The threads that evaluate and deliver, inside `serve` or `sink`."""
 
 import logging
+import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import Final, Self
 
+import duckdb
 from filelock import FileLock, Timeout
 
 from analytics.store import Store
@@ -129,8 +131,12 @@ class _Loop(Thread):
                     pass
             except Exception as error:
                 if not self.abandoned:
-                    # Only our own messages are known to hold no address.
-                    reason = error if isinstance(error, CheckreinError) else type(error).__name__
+                    # Another error may hold an output's address.
+                    reason = (
+                        error
+                        if isinstance(error, CheckreinError | sqlite3.Error | duckdb.Error)
+                        else type(error).__name__
+                    )
                     _log.error("Trouble in %s, which will try again: %s", self.name, reason)
                 self._stopping.wait(5)
 

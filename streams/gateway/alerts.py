@@ -1,6 +1,7 @@
 """`serve --alerts`."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
 
@@ -9,6 +10,9 @@ from aiohttp import web
 from analytics.store import Store
 from streams.alerts import alerting
 from streams.gateway.context import GATEWAY
+from streams.gateway.embedded_backend import EmbeddedBackend
+
+_log = logging.getLogger(__name__)
 
 
 def setup(app: web.Application) -> None:
@@ -18,6 +22,8 @@ def setup(app: web.Application) -> None:
 
 async def _lifetime(app: web.Application) -> AsyncIterator[None]:
     gateway = app[GATEWAY]
+    if not isinstance(gateway.backend, EmbeddedBackend):
+        _log.warning("Alerts read %s. Unless the sink writes that folder, give --alerts to the sink.", gateway.data)
     with ExitStack() as running:
         store = running.enter_context(Store(gateway.data))
         running.enter_context(alerting(store, gateway.alerts))

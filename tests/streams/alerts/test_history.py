@@ -77,6 +77,14 @@ def test_a_removed_rule_resolves(see):
     assert see(1, text='[rules.new]\nwhen = "checkpoint"', rule="new") == ["g resolved"]
 
 
+def test_the_history_is_bounded_but_keeps_what_fires(see, tmp_path, monkeypatch):
+    monkeypatch.setattr(history, "KEPT_ALERTS", 2)
+    for now in range(6):
+        see(now, group("lasting"), group(f"g{now}"), text=RULE + "[[silences]]\nuntil = 2999-01-01")
+    Store(tmp_path).publish()
+    assert query(tmp_path, "SELECT summary FROM alerts") == [("g5",), ("g4",), ("lasting",)]
+
+
 def test_the_view_is_empty_without_alerts(tmp_path):
     Store(tmp_path).publish()
     assert query(tmp_path, "FROM alerts") == []
