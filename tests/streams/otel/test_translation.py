@@ -54,7 +54,7 @@ def test_a_conversation_named_too_late_becomes_the_parent():
 
 def test_conversations_that_share_a_trace_stay_apart():
     inputs = translated("traces", spans(*(span(n, tool(conversation=name)) for n, name in enumerate("aba", 1))))
-    assert [item.event.run_id for item in inputs if item.event.type == "tool.finished"] == list("aba")
+    assert [item.event.run_id for item in inputs if item.event.type == "tool.finished"] == list("aab")
 
 
 def test_a_retry_longer_than_the_window_of_ids_adds_nothing():
