@@ -25,7 +25,7 @@ class Governor(AbstractCapability):
             if decision.halts and not await self.approved(decision):
                 raise checkrein.Halted(decision)
             if decision.action == "nudge":
-                ctx.enqueue(f"{decision.report.what} {decision.report.recommendation}")
+                ctx.enqueue(f"{decision.report.what}\n{decision.report.recommendation}")
         if self.run.effort != self.effort:
             self.effort = self.run.effort
             self.run.report("effort.changed", effort=self.effort, by="runtime")
