@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import resource
 import signal
 import socket
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from aiohttp import web
 from decisions.errors import CheckreinError
 
 DRAIN_SECONDS: Final = 8  # Docker kills a container 10 seconds after asking it to stop
+_OPEN_FILES: Final = 8192  # the usual 256 or 1,024 would run out before overload is answered with 429
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -26,6 +28,8 @@ def listen(host: str, port: int) -> socket.socket:
 
 async def run(app: web.Application, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C, then answer the requests in hand. `on_ready` gets the address."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)

@@ -1,9 +1,13 @@
 import gzip
 import json
+import resource
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import pytest
 
 from streams.gateway.bodies import MAX_REQUEST_BYTES
 from streams.gateway.events import MAX_EVENTS
@@ -126,3 +130,17 @@ def test_the_stream_has_its_runs_decisions_and_none_of_observe_mode(serve, tmp_p
     assert [json.loads(line[5:]) for line in stream.read().splitlines() if line.startswith(b"data:")] == [told[1]]
     assert gateway.query("SELECT count(*) FROM decisions WHERE NOT enforced") == [(2,)]
     connection.close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_a_disk_that_takes_no_more_gives_503_and_decides_nothing(gateway):
+    gateway.decide(call(1))
+    before = resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (10_000, before[1]))
+    refused = gateway.post("/v1/events", PUSH)
+    assert (refused.status, refused.headers["Retry-After"]) == (503, "1")
+    assert "cannot use the store" in gateway.get("/healthz").json["error"]
+    assert gateway.get("/v1/runs/r").json["status"] == "running"
+    resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, before)
+    assert gateway.decide(PUSH)[0]["action"] == "ask_user"
+    wait_until(lambda: gateway.query("SELECT count(*) FROM decisions") == [(2,)])
