@@ -68,7 +68,7 @@ def _refused(policy: WastePolicy, call: Derived, progress: Progress, streak: Str
 def _count(turn: Turn, progress: Progress, call: Derived, name: str, check: int, patience: FailurePatience) -> Streak:
     key = short_key(name)
     streak = progress.failures.get(key)
-    edited = streak is not None and streak.edits != progress.edits
+    edited = streak is not None and _edited_since(streak, progress, call)
     forgive_after = (turn.rules.waste.same_check_failure if check and edited else patience).forgive_after
     if (
         streak is None
@@ -88,6 +88,12 @@ def _count(turn: Turn, progress: Progress, call: Derived, name: str, check: int,
     streak.edits, streak.gains = progress.edits, progress.gains
     remember(progress.failures, key, streak, _FAILURES)
     return streak
+
+
+def _edited_since(streak: Streak, progress: Progress, call: Derived) -> bool:
+    """A call that writes and then fails has tried nothing new when it is merely made again."""
+    own_edit = call.changed and call.call is not None and streak.call == short_key(call.call)
+    return progress.edits - own_edit != streak.edits
 
 
 def forget_overcome(progress: Progress, call: Derived, is_check: bool) -> None:

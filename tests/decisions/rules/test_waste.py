@@ -33,6 +33,14 @@ def test_one_error_is_nudged_then_halted_once():
     assert run.decisions[0].evidence == ("e1", "e3")
 
 
+def test_a_failing_call_that_also_writes_is_a_loop_only_when_it_writes_the_same():
+    def noted(text):
+        return ran(f"echo {text} >> notes.txt; cat plan.txt", "cat: plan.txt: No such file or directory", 1)
+
+    assert Run(*[noted("again")] * 12).waste == [(3, "nudge"), (5, "ask_user")]
+    assert Run(*map(noted, range(12))).waste == []
+
+
 def test_equal_failures_are_counted_across_the_reads_between_them():
     assert Run(*flat([LOCKED, viewed(f"{n}.py")] for n in range(8))).waste == [(5, "nudge"), (9, "ask_user")]
 
