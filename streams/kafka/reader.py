@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Final
+from typing import Final, TypeAlias
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -13,7 +13,7 @@ from streams.kafka.connection import Connection
 
 _POLL_MS: Final = 200
 
-Fetched = ConsumerRecord[bytes, bytes]
+Fetched: TypeAlias = ConsumerRecord[bytes, bytes]
 
 
 def new_consumer(connection: Connection, wait_ms: int) -> AIOKafkaConsumer:
