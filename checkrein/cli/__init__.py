@@ -5,7 +5,7 @@ from io import TextIOWrapper
 
 import typer
 
-from checkrein.cli import policy
+from checkrein.cli import alerts, checkpoints, hook, otel, policy, serve
 from checkrein.cli.backtest import backtest
 from checkrein.cli.kafka import emit, sink, worker
 from checkrein.cli.replay import replay
@@ -25,6 +25,11 @@ app.command()(schema)
 app.command()(emit)
 app.command()(worker)
 app.command()(sink)
+app.add_typer(serve.app)
+app.add_typer(hook.app, name="hook")
+app.add_typer(otel.app)
+app.add_typer(checkpoints.app)
+app.add_typer(alerts.app, name="alerts")
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""The HTTP gateway, embedded or in front of Kafka."""
