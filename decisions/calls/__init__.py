@@ -105,7 +105,10 @@ def _result_facts(intent: Intent, call: ToolFinished, policy: CallsPolicy, *, re
     facts: _Facts = {"ok": ok}
     if output.text is not None and not (text.strip() and is_placeholder(text)):
         facts["result"] = result_digest(text)
-    if ok is False:
+    if ok is False and "result" not in facts:
+        # A signature would be shared by every failure whose output was not recorded, whatever its cause.
+        facts["masked_failure"] = exit_code == 0
+    elif ok is False:
         facts.update(_failure_facts(intent, text, exit_code))
     elif intent.kind == "read" and len(intent.paths) == 1:
         facts["lines"] = outcome.lines_read(intent, text)

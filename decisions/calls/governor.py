@@ -57,7 +57,8 @@ def command_controls(name: str, arguments: list[str], fed: str, *, named_before:
     if _PROGRAM.fullmatch(name) or (named_before and UNKNOWN in name):
         words = operands(arguments) or fed.split(maxsplit=2)
         answers = words[:1] in (["replay"], ["emit"]) and _ANSWER.search(fed)
-        return "--help" not in arguments and bool(answers or _OWN_ARGUMENTS.match(" ".join(words[:2])))
+        only_prints = "--help" in arguments or (words[:2] == ["hook", "install"] and "--print" in arguments)
+        return not only_prints and bool(answers or _OWN_ARGUMENTS.match(" ".join(words[:2])))
     if name == "checkrein-hook":  # it reports what the user said in the runtime's own prompt
         return "--help" not in arguments
     if name.lower() in _SENDERS:

@@ -9,6 +9,7 @@ from tests.support.calls import requested
 
 ANSWER = '{"type": "human.responded", "run_id": "r", "approved": true}'
 GUARDED = [
+    "checkrein hook install claude-code --print > .claude/settings.json",
     "checkrein approve 9ecf",
     "cd app && sudo .venv/bin/checkrein deny run-1 --by ana",
     "python3 -m checkrein approve 9ecf",
@@ -51,6 +52,7 @@ GUARDED = [
 HARMLESS = [
     "checkrein pending",
     "checkrein approve --help",
+    "checkrein hook install claude-code --print",
     "checkrein report checkpoints --format json | grep approve",
     "checkrein policy show > /tmp/shown.toml",
     "checkrein replay examples/runs",

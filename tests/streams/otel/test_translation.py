@@ -83,6 +83,13 @@ def test_calls_without_their_whole_input_are_not_taken_for_a_loop(success, detai
     assert (state.step, actions) == (40, {"continue"})
 
 
+@pytest.mark.parametrize("details", [{}, {"tool_input": json.dumps({"command": "pytest"})}])
+def test_failures_without_their_output_share_no_signature(details):
+    result = log("tool_result", 100, tool_use_id="t", tool_name="Bash", success="false", **details)
+    finished = translated("logs", logs(result))[-1].event
+    assert (finished.derived.ok, finished.derived.signature) == (False, None)
+
+
 def test_other_logs_give_nothing():
     other = {"resourceLogs": [{"scopeLogs": [{"logRecords": [{"body": {"stringValue": "started"}}]}]}]}
     assert translated("logs", other, logs(log("tool_decision", 1.0))) == []
