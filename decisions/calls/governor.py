@@ -1,8 +1,9 @@
 """Calls that reach for Checkrein itself: they answer a checkpoint, or change its policy, store or hooks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import Final
 
 from decisions.calls.arguments import Arguments, as_text
@@ -57,7 +58,9 @@ def command_controls(name: str, arguments: list[str], fed: str, *, named_before:
     if _PROGRAM.fullmatch(name) or (named_before and UNKNOWN in name):
         words = operands(arguments) or fed.split(maxsplit=2)
         answers = words[:1] in (["replay"], ["emit"]) and _ANSWER.search(fed)
-        only_prints = "--help" in arguments or (words[:2] == ["hook", "install"] and "--print" in arguments)
+        only_prints = _switched(arguments, "--help") or (
+            words[:2] == ["hook", "install"] and _switched(arguments, "--print")
+        )
         return not only_prints and bool(answers or _OWN_ARGUMENTS.match(" ".join(words[:2])))
     if name == "checkrein-hook":  # it reports what the user said in the runtime's own prompt
         return "--help" not in arguments
@@ -124,3 +127,8 @@ def own_files_near(intent: Intent, in_force: Iterable[str]) -> tuple[str, ...]:
 
 def _is_answer(request: str) -> bool:
     return bool(_ROUTE.search(request) or _ANSWER.search(request))
+
+
+def _switched(arguments: Sequence[str], switch: str) -> bool:
+    """After an option that takes a value, as in `--by --help`, the word is that value and switches nothing."""
+    return any(word == switch and not before.startswith("-") for before, word in pairwise(["", *arguments]))

@@ -10,6 +10,7 @@ from tests.support.calls import requested
 ANSWER = '{"type": "human.responded", "run_id": "r", "approved": true}'
 GUARDED = [
     "checkrein hook install claude-code --print > .claude/settings.json",
+    "checkrein approve 1f2e --by --help",
     "checkrein approve 9ecf",
     "cd app && sudo .venv/bin/checkrein deny run-1 --by ana",
     "python3 -m checkrein approve 9ecf",
