@@ -29,6 +29,7 @@ parsed AS (
                 "cache_write_tokens": "BIGINT", "output_tokens": "BIGINT", "reasoning_tokens": "BIGINT",
                 "cost_usd": "DOUBLE", "effort": "VARCHAR", "by": "VARCHAR", "approved": "BOOLEAN",
                 "decision": "VARCHAR", "impact_level": "VARCHAR", "outcome": "VARCHAR",
+                "reasoning_effort": "VARCHAR", "side_call": "BOOLEAN",
                 "classification": {
                     "blast_radius": "VARCHAR", "reversibility": "VARCHAR",
                     "uncertainty": "VARCHAR", "risk_of_error": "VARCHAR"
@@ -91,8 +92,12 @@ SELECT
     if(type = 'model.responded', entry.event.reasoning_tokens, NULL) AS reasoning_tokens,
     if(type = 'model.responded', entry.event.cost_usd, NULL) AS cost_usd,
     if(type IN ('run.started', 'effort.changed'), entry.event.effort, NULL) AS reported_effort,
+    lower(entry.event.reasoning_effort) AS reasoning_effort,
+    entry.event.side_call,
     CASE type
-        WHEN 'effort.changed' THEN coalesce(entry.event.by, 'runtime') WHEN 'human.responded' THEN entry.event.by
+        WHEN 'effort.changed' THEN coalesce(entry.event.by, 'runtime')
+        WHEN 'human.responded' THEN entry.event.by
+        WHEN 'model.responded' THEN entry.event.by
     END AS changed_by,
     if(type = 'run.started', entry.event.classification, NULL) AS classification,
     if(type = 'human.responded', coalesce(entry.event.approved, false), NULL) AS approved,
@@ -125,6 +130,8 @@ SELECT
     entry.position AS reject_position,
     entry.reason AS reject_reason,
     entry.excerpt AS reject_excerpt,
+
+    CASE WHEN entry.kind = 'policy' THEN json_extract(line, '$$.policy')::VARCHAR END AS policy,
 
     line
 FROM parsed

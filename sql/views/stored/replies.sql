@@ -1,19 +1,113 @@
 -- Grain: one row for each model reply. Runtimes repeat a reply's usage while it streams, so for one message_id the
 -- largest of each count wins. A reply without an id stands alone. A reply in a sub-agent's transcript is left out when
 -- its session was told of it live.
-CREATE VIEW stored.replies AS
-SELECT
-    run_id,
-    min(position) AS position,
-    max(input_tokens) AS input_tokens,
-    max(cached_tokens) AS cached_tokens,
-    max(output_tokens) AS output_tokens,
-    max(cost_usd) AS cost_usd
-FROM stored.entries AS reply
-ANTI JOIN (SELECT run_id, message_id FROM stored.entries WHERE type = 'model.responded' AND source IS NULL) AS live
-    ON live.message_id = reply.message_id
-    AND live.run_id = if(reply.run_id = reply.parent_run_id || '.agent-' || reply.agent_id, reply.parent_run_id, NULL)
-WHERE type = 'model.responded'
-GROUP BY run_id, message_id, if(message_id IS NULL, position, NULL);
+--
+-- The macro reads only what was received from a moment on, which keeps alerts quick in a large store.
+CREATE MACRO stored.replies_received(earliest) AS TABLE
+WITH seen AS NOT MATERIALIZED (
+    FROM stored.entries WHERE earliest IS NULL OR received >= earliest
+),
 
-COMMENT ON VIEW stored.replies IS 'One row for each model reply, with the largest of each count.';
+told AS NOT MATERIALIZED (
+    -- A cost with neither tokens nor an id is what the run states for its replies that have no cost of their own.
+    SELECT *, cost_usd IS NOT NULL AND coalesce(input_tokens, output_tokens) IS NULL AND message_id IS NULL AS is_total
+    FROM seen
+    WHERE type = 'model.responded'
+),
+
+named AS (
+    SELECT
+        run_id,
+        arg_min(project, position) AS project,
+        arg_min(runtime, position) AS runtime,
+        arg_min(model, position) AS model
+    FROM seen
+    WHERE project IS NOT NULL OR runtime IS NOT NULL OR model IS NOT NULL
+    GROUP BY run_id
+),
+
+repeated AS (
+    SELECT
+        run_id, message_id, min(position) AS position,
+        max(COLUMNS(['input_tokens', 'cached_tokens', 'cache_write_tokens', 'output_tokens', 'cost_usd']))
+    FROM told
+    WHERE message_id IS NOT NULL
+    GROUP BY run_id, message_id
+    HAVING count(*) > 1
+),
+
+totals AS (
+    SELECT run_id, any_value(usd) AS usd, sum(tokens) AS tokens
+    FROM (
+        SELECT
+            run_id, any_value(usd) AS usd,
+            coalesce(max(input_tokens), 0)::DOUBLE + coalesce(max(output_tokens), 0) AS tokens
+        FROM told
+        JOIN (SELECT run_id, sum(cost_usd) AS usd FROM told WHERE is_total GROUP BY run_id) USING (run_id)
+        GROUP BY run_id, message_id, if(message_id IS NULL, position, NULL)
+        HAVING count(cost_usd) = 0
+    )
+    WHERE tokens > 0
+    GROUP BY run_id
+),
+
+replies AS (
+    SELECT
+        reply.run_id, reply.position, reply.time, reply.received, reply.policy_version, reply.agent_id, reply.step,
+        coalesce(reply.project, named.project) AS project,
+        coalesce(reply.runtime, named.runtime) AS runtime,
+        coalesce(reply.model, named.model) AS model,
+        coalesce(repeated.input_tokens, reply.input_tokens) AS input_tokens,
+        coalesce(repeated.cached_tokens, reply.cached_tokens) AS cached_tokens,
+        coalesce(repeated.cache_write_tokens, reply.cache_write_tokens) AS cache_write_tokens,
+        coalesce(repeated.output_tokens, reply.output_tokens) AS output_tokens,
+        coalesce(repeated.cost_usd, reply.cost_usd) AS recorded_usd,
+        totals.usd / totals.tokens AS total_usd_per_token,
+        epoch_us(coalesce(reply.time, reply.received)) // 1000000 AS priced_at,
+        -- Formats that keep only a run's sums give them first. A sum of contexts says nothing about their tier.
+        reply.time IS NULL AND reply.message_id IS NULL AND reply.seq = 2 AND reply.source IS NOT NULL AS is_sum
+    FROM told AS reply
+    ANTI JOIN (SELECT run_id, message_id FROM told WHERE source IS NULL AND message_id IS NOT NULL) AS live
+        ON live.message_id = reply.message_id
+        AND live.run_id = if(reply.run_id = reply.parent_run_id || '.agent-' || reply.agent_id, reply.parent_run_id, NULL)
+    LEFT JOIN repeated ON repeated.run_id = reply.run_id AND repeated.message_id = reply.message_id
+    LEFT JOIN named ON named.run_id = reply.run_id
+    LEFT JOIN totals ON totals.run_id = reply.run_id
+    WHERE reply.position = coalesce(repeated.position, reply.position) AND NOT (is_total AND totals.usd IS NOT NULL)
+),
+
+listed AS (
+    SELECT
+        replies.*,
+        coalesce(cached_tokens, 0)::DOUBLE AS reads,
+        coalesce(cache_write_tokens, 0)::DOUBLE AS writes,
+        (greatest(input_tokens - reads - writes, 0) * price.input + reads * price.cached_input
+            + writes * price.cache_write) / 1e6 AS list_input_usd,
+        coalesce(output_tokens, 0) * price.output / 1e6 AS list_output_usd,
+        input_tokens * price.input / 1e6 AS list_uncached_usd,
+        total_usd_per_token * (coalesce(input_tokens, 0)::DOUBLE + coalesce(output_tokens, 0)) AS share_usd
+    FROM replies
+    LEFT JOIN stored.prices AS price
+        ON price.model = replies.model
+        AND priced_at >= epoch(price.since)::BIGINT AND priced_at < epoch(price.until)::BIGINT
+        AND priced_at % 86400 >= price.from_second AND priced_at % 86400 < price.to_second
+        AND if(is_sum, 0, input_tokens) >= price.from_tokens AND if(is_sum, 0, input_tokens) < price.to_tokens
+)
+
+SELECT
+    run_id, position, time, received, policy_version, project, runtime, model, agent_id, step,
+    input_tokens, cached_tokens, cache_write_tokens, output_tokens,
+    coalesce(recorded_usd, share_usd, list_input_usd + list_output_usd) AS cost_usd,
+    CASE
+        WHEN recorded_usd IS NOT NULL THEN 'recorded'
+        WHEN share_usd IS NOT NULL THEN 'run_total'
+        WHEN list_input_usd IS NOT NULL THEN 'price_table'
+    END AS cost_source,
+    list_input_usd,
+    list_output_usd,
+    list_uncached_usd
+FROM listed;
+
+CREATE VIEW stored.replies AS FROM stored.replies_received(NULL::TIMESTAMPTZ);
+
+COMMENT ON VIEW stored.replies IS 'One row for each model reply, with the largest of each count and its cost.';
