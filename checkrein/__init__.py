@@ -5,6 +5,8 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from datetime import date
+
     import pandas
 
     from decisions.decision import Decision, Report
@@ -51,13 +53,31 @@ if not TYPE_CHECKING:  # or a type checker would accept any misspelled name
         return __all__
 
 
-def report(name: str, data: str | os.PathLike[str] | None = None) -> "pandas.DataFrame":
+def report(
+    name: str,
+    data: str | os.PathLike[str] | None = None,
+    *,
+    since: "str | date | None" = None,
+    until: "str | date | None" = None,
+    project: str | None = None,
+    runtime: str | None = None,
+    model: str | None = None,
+    limit: int | None = None,
+    **parameters: object,
+) -> "pandas.DataFrame":
     """Give a report, such as `failure-signatures`, as a pandas frame.
 
-    `data` is the store's folder; by default `CHECKREIN_DATA`, or else the user's data folder.
+    `data` is the store's folder; by default `CHECKREIN_DATA`, or else the user's data folder. The other arguments are
+    the options of `checkrein report`. What the figures leave out, such as rows without a price or a time, is in
+    `frame.attrs`: as sentences under `notes`, and as numbers by name under `counts`.
     """
-    from analytics.reports import open_report
+    from analytics.filters import Filters
+    from analytics.reports import open_reports
     from analytics.store import data_dir
 
-    with open_report(name, data_dir(data)) as opened:
-        return opened.rows().df()
+    with open_reports(data_dir(data), Filters.parse(since, until, project, runtime, model)) as reports:
+        asked = reports.ask(name, **parameters)
+        frame = asked.rows(limit).df()
+    frame.attrs["notes"] = [str(note) for note in asked.notes()]
+    frame.attrs["counts"] = {note.name: note.count for note in asked.notes()}
+    return frame

@@ -9,7 +9,7 @@ from checkrein.cli import alerts, checkpoints, hook, otel, policy, serve
 from checkrein.cli.backtest import backtest
 from checkrein.cli.kafka import emit, sink, worker
 from checkrein.cli.replay import replay
-from checkrein.cli.report import report
+from checkrein.cli.report import SETTINGS, report
 from checkrein.cli.schema import schema
 from checkrein.cli.terminal import err, printable
 from decisions.errors import CheckreinError
@@ -18,7 +18,7 @@ app = typer.Typer(
     help="A governor for AI agents.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 app.command()(replay)
-app.command()(report)
+app.command(context_settings=SETTINGS)(report)
 app.add_typer(policy.app, name="policy")
 app.command()(backtest)
 app.command()(schema)

@@ -1,60 +1,97 @@
 """`checkrein report`."""
 
-import sys
-from enum import StrEnum
 from typing import Annotated, Final
 
 import typer
 
-from analytics.reports import HEADLINES, Report, open_report
-from checkrein.cli.options import Data
-from checkrein.cli.terminal import err
+from analytics import catalog
+from analytics.filters import Filters
+from analytics.reports import Report, open_reports
+from analytics.sql_files import identifier
+from checkrein.cli.options import Data, Limit, Model, Project, Runtime, Since, Until
+from checkrein.cli.results import TABLE_ROWS, Format, Output, say_columns, say_notes, write_rows
+from checkrein.cli.terminal import err, out
+from decisions.errors import CheckreinError
 
-_TABLE_ROWS: Final = 40
-_NAMES: Final = ", ".join(HEADLINES).replace("_", "-")
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-    CSV = "csv"
+# A report's own options are declared in its SQL file, so they arrive among the arguments.
+SETTINGS: Final = {"ignore_unknown_options": True}
 
 
 def report(
-    name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of: {_NAMES}.")],
-    output: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="JSON and CSV have every column.")
-    ] = Format.TABLE,
-    limit: Annotated[
-        int | None,
-        typer.Option(
-            min=0, max=2**53, metavar="N", help="The most rows.", show_default=f"{_TABLE_ROWS} in a table, else all"
-        ),
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME]", help="The report, and its own options. Without one, all are listed."),
     ] = None,
+    output: Output = Format.TABLE,
+    since: Since = None,
+    until: Until = None,
+    project: Project = None,
+    runtime: Runtime = None,
+    model: Model = None,
+    limit: Limit = None,
     data: Data = None,
 ) -> None:
-    """Print a report on the stored runs."""
+    """Print a report on the stored runs, or list the reports."""
     from analytics.store import data_dir
-    from checkrein.cli.exports import write_csv, write_json
 
-    with open_report(name, data_dir(data)) as opened:
+    if not words:
+        _list(output)
+        return
+    name, parameters = _split(words)
+    catalog.find(name)
+    with open_reports(data_dir(data), Filters.parse(since, until, project, runtime, model)) as reports:
+        asked = reports.ask(name, **parameters)
         if output is Format.TABLE:
-            _show(opened, _TABLE_ROWS if limit is None else limit)
+            _show(asked, TABLE_ROWS if limit is None else limit)
         else:
-            write = write_json if output is Format.JSON else write_csv
-            write(opened.rows(limit), sys.stdout)
+            write_rows(asked.rows(limit), output)
+        say_notes(asked.notes())
 
 
-def _show(opened: Report, limit: int) -> None:
+def _split(words: list[str]) -> tuple[str, dict[str, str]]:
+    names, parameters = [], {}
+    rest = iter(words)
+    for word in rest:
+        if not word.startswith("-"):
+            names.append(word)
+            continue
+        option, equals, value = word.partition("=")
+        parameters[option.lstrip("-").replace("-", "_")] = value if equals else next(rest, "")
+    if len(names) != 1:
+        raise CheckreinError(
+            f"name one report, not {' '.join(words)!r}. Quote a value with spaces; `checkrein report` lists the reports"
+        )
+    return names[0], parameters
+
+
+def _list(output: Format) -> None:
+    known = catalog.reports().values()
+    if output is not Format.TABLE:
+        import duckdb
+
+        with duckdb.connect() as connection:
+            columns = [[one.name for one in known], [one.answers for one in known]]
+            write_rows(connection.execute("SELECT unnest(?) AS report, unnest(?) AS answers", columns), output)
+        return
+    width = max(len(one.name) for one in known)
+    for one in known:
+        out.print(f"{one.name:{width}}  {one.answers}")
+        for parameter in one.parameters:
+            out.print(f"{'':{width}}    {parameter.usage}  {parameter.help}", style="dim")
+    err.print("Print one with `checkrein report NAME`. Each takes --since, --until, --project, --runtime and --model.")
+
+
+def _show(asked: Report, limit: int) -> None:
     from checkrein.cli.tables import print_table
 
-    headlines = HEADLINES[opened.view]
-    rows = opened.rows(limit, headlines).fetchall()
-    columns = print_table(headlines, rows)
-    all_rows, all_columns = opened.size()
-    if len(rows) < all_rows:
-        err.print(f"Showing {len(rows):,} of {all_rows:,} rows; --limit N shows more.")
-    if not all_rows:
+    columns = asked.columns()
+    headlines = asked.definition.headlines or columns
+    rows = asked.rows(limit, [identifier(name) for name in headlines]).fetchall()
+    shown = print_table(headlines, rows)
+    count = asked.count() if len(rows) == limit else len(rows)
+    if len(rows) < count:
+        err.print(f"Showing {len(rows):,} of {count:,} rows; --limit N shows more.")
+    if count:
+        say_columns(len(shown), len(columns))
+    else:
         err.print("No rows.")
-    elif len(columns) < all_columns:
-        err.print(f"Showing {len(columns)} of {all_columns} columns; --format json or csv has all.")

@@ -1,4 +1,7 @@
 -- Grain: one row for each time that a group of an alert rule fired, the latest first.
+-- Answers: Which alerts fired, and who was told?
+-- Headlines: rule, status, fired, runs, summary, delivered, muted, resolved
+-- Time: fired
 CREATE VIEW alerts AS
 SELECT
     id,
@@ -37,3 +40,9 @@ COMMENT ON COLUMN alerts.resolved IS 'When it ended.';
 COMMENT ON COLUMN alerts.muted IS 'Why nobody was told: silence, cool_down, or unless.';
 COMMENT ON COLUMN alerts.delivered IS 'The outputs that took a notice of it.';
 COMMENT ON COLUMN alerts.deliveries IS 'Each notice: its output, status (waiting, delivered, failed), attempts and last error.';
+
+-- Notes:
+SELECT 'no_run', count(*), 'alerts are left out that may be about the chosen runs, since they do not name all of theirs'
+FROM audit.stored.alerts
+WHERE id NOT IN (SELECT id FROM stored.alerts) AND (runs IS NULL OR runs > len(run_ids))
+    AND stored.in_period(to_timestamp(fired));

@@ -1,4 +1,8 @@
 -- Grain: one row for each decision, held ones included, in the order stored.
+-- Answers: What did Checkrein decide, and by which rule?
+-- Headlines: run_id, step, action, rule, held, signals, effort_after, time
+-- Time: time
+-- Streamed: it can be as large as the store.
 CREATE VIEW decisions AS
 SELECT
     decision_id AS id,

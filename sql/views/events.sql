@@ -1,4 +1,8 @@
 -- Grain: one row for each accepted event, in the order stored.
+-- Answers: What did the runtimes send?
+-- Headlines: run_id, step, type, tool, ok, time, cause
+-- Time: time
+-- Streamed: it can be as large as the store.
 CREATE VIEW events AS
 SELECT
     event_id AS id,

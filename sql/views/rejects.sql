@@ -1,4 +1,8 @@
 -- Grain: one row for each refused line, file or record, in the order stored.
+-- Answers: Which input was refused, and why?
+-- Headlines: source, position, reason, excerpt
+-- Time: time
+-- Streamed: it can be as large as the store.
 CREATE VIEW rejects AS
 SELECT
     source,
@@ -15,3 +19,8 @@ COMMENT ON COLUMN rejects.position IS 'Where in the source; NULL when all of it 
 COMMENT ON COLUMN rejects.reason IS 'What is wrong with it.';
 COMMENT ON COLUMN rejects.excerpt IS 'The start of the refused text.';
 COMMENT ON COLUMN rejects.time IS 'When it first arrived.';
+
+-- Notes:
+SELECT 'no_run', count(*), 'rejects belong to no run, so a project, runtime or model leaves them out'
+FROM audit.stored.entries
+WHERE kind = 'reject' AND stored.runs_are_chosen();

@@ -1,0 +1,65 @@
+"""What a single report takes beside the filters, such as `--by`. Its SQL reads them as variables."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Final, Self
+
+from analytics import periods
+from decisions.errors import CheckreinError
+
+_DECLARATION: Final = re.compile(r"(\w+) \(([^)]*)\):? *(.*)")
+_TYPES: Final = ("text", "number", "time", "period")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    accepts: tuple[str, ...]  # one of the types, or the choices
+    help: str
+
+    @classmethod
+    def declared(cls, text: str) -> Self:
+        """Read `by (day, model): What to group by.`"""
+        match = _DECLARATION.fullmatch(text)
+        if not match:
+            raise ValueError(f"a parameter is declared as 'NAME (TYPE): help', not as {text!r}")
+        return cls(match[1], tuple(part.strip() for part in match[2].split(",")), match[3])
+
+    @property
+    def option(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    @property
+    def usage(self) -> str:
+        return f"{self.option} {self.accepts[0].upper() if self.accepts[0] in _TYPES else '|'.join(self.accepts)}"
+
+    def variables(self, given: object) -> dict[str, object]:
+        """Give the SQL variables for a value as a person typed it. All are NULL for no value."""
+        variable = f"checkrein_{self.name}"
+        if self.accepts == ("period",):
+            since, until = (None, None) if given is None else periods.period(given, self.option)
+            return {f"{variable}_since": since, f"{variable}_until": until}
+        return {variable: None if given is None else self._value(given)}
+
+    def _value(self, given: object) -> object:
+        match self.accepts:
+            case ("text",):
+                return str(given)
+            case ("time",):
+                return periods.span(given, self.option)[0]
+            case ("number",):
+                return self._number(str(given))
+        choice = str(given).strip().lower().replace("-", "_")
+        if choice not in self.accepts:
+            raise CheckreinError(f"{self.option} cannot be {given!r}; it takes one of: {', '.join(self.accepts)}")
+        return choice
+
+    def _number(self, text: str) -> float:
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise CheckreinError(f"{self.option} cannot be {text!r}; it takes a number, such as 7 or 0.5")
+        return int(number) if number.is_integer() else number
