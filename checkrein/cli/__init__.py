@@ -7,6 +7,7 @@ import typer
 
 from checkrein.cli import alerts, checkpoints, hook, otel, policy, serve
 from checkrein.cli.backtest import backtest
+from checkrein.cli.explain import explain
 from checkrein.cli.kafka import emit, sink, worker
 from checkrein.cli.replay import replay
 from checkrein.cli.report import SETTINGS, report
@@ -20,6 +21,7 @@ app = typer.Typer(
 app.command()(replay)
 app.command(context_settings=SETTINGS)(report)
 app.add_typer(policy.app, name="policy")
+app.command()(explain)
 app.command()(backtest)
 app.command()(schema)
 app.command()(emit)

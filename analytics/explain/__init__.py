@@ -1,0 +1,55 @@
+"""Explaining a stored decision, or a run and its interventions."""
+
+from typing import Final
+
+import duckdb
+
+from analytics.explain.accounts import account
+from analytics.explain.model import Explanation
+from analytics.explain.stored_run import Row, StoredRun
+from analytics.explain.timeline import timeline
+from analytics.sql_files import sql_file
+from decisions.errors import CheckreinError
+
+_WHERE_IDS_ARE: Final = "`checkrein report runs` and `checkrein report decisions` list the ids; check --data too"
+
+
+def explain(connection: duckdb.DuckDBPyConnection, name: str) -> Explanation:
+    """Explain the run or decision that has this id, or the only one whose id starts so."""
+    name = name.encode(errors="replace").decode().strip()
+    found = connection.execute(sql_file("explain/named", prefix="$1"), [name]).fetchall() if name else []
+    if not found:
+        raise CheckreinError(f"no run or decision has an id that starts with {name!r}; {_WHERE_IDS_ARE}")
+    subject, whole, run_id = found[0]
+    if len(found) > 1 and whole != name:
+        some = ", ".join(f"{kind} {other}" for kind, other, _ in found[:5]) + (" and more" if found[5:] else "")
+        raise CheckreinError(f"{name!r} starts several ids: {some}; give more of the one you mean")
+    if subject == "run":
+        return explain_run(connection, run_id)
+    run = StoredRun(connection, run_id)
+    return _explanation(run, [row for row in run.rows if row.decision_id == whole], of_run=False)
+
+
+def explain_run(connection: duckdb.DuckDBPyConnection, run_id: str, most: int = 8) -> Explanation:
+    """Explain a run with its `most` weightiest interventions: halts before the others, and early before late."""
+    run = StoredRun(connection, run_id)
+    if not run.rows:
+        raise CheckreinError(f"no run has the id {run_id!r}; {_WHERE_IDS_ARE}")
+    chosen = set(sorted((row for row in run.rows if row.intervenes), key=lambda row: not row.halts)[:most])
+    return _explanation(run, [row for row in run.rows if row in chosen], of_run=True)
+
+
+def _explanation(run: StoredRun, chosen: list[Row], *, of_run: bool) -> Explanation:
+    accounts = [account(run, row) for row in chosen]
+    marked = set(chosen)
+    for row, told in zip(chosen, accounts, strict=True):
+        marked.update(run.referred_to(told.decision["evidence"], row))
+    return Explanation(
+        subject="run" if of_run else "decision",
+        run_id=run.run_id,
+        project=run.rows[-1].project,
+        events=len(run.rows),
+        interventions=sum(row.intervenes for row in run.rows),
+        timeline=timeline(run, marked),
+        decisions=accounts,
+    )

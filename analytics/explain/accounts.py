@@ -1,0 +1,74 @@
+"""Why one stored decision came out as it did."""
+
+from typing import Any, Final
+
+import msgspec
+
+from analytics.explain.keys import FIXED, rule_path, value_at
+from analytics.explain.levers import levers
+from analytics.explain.model import Account, ActiveSignal, Lever, LostRule
+from analytics.explain.retrial import MOST_EVENTS, Retrial, retrial
+from analytics.explain.stored_run import Row, StoredRun
+from analytics.explain.timeline import moment
+from decisions.decision import Decision
+from decisions.policy import Policy
+
+_BUDGET: Final = "The budget itself is no policy: it comes with run.started, or with an approval."
+_NO_KEY: Final = "No change to this rule's keys alone gives another answer: an earlier event or another rule decides."
+_UNTRIED: Final = (
+    f"Nothing was tried: the decision comes after more than {MOST_EVENTS:,} events, or its history is incomplete or"
+    " was decided by another release. `checkrein backtest` shows what a change does."
+)
+
+
+def account(run: StoredRun, row: Row) -> Account:
+    (entry,) = run.entries([row])
+    decision = _decision(run, row)
+    policy, again = run.policy(entry.policy_version), retrial(run, row, decision)
+    if again:
+        active = [ActiveSignal(signal, state.blocking, state.event) for signal, state in again.after.active.items()]
+    else:
+        active = [ActiveSignal(signal, True, None) for signal in entry.blocking]
+    if decision.held and (halt := run.decided(decision.halt_id)):
+        origin = account(run, halt)
+        found, note = origin.levers, f"It repeats the open halt {halt.decision_id}; the keys are that one's."
+        note += f" {origin.note}" if origin.note else ""
+    else:
+        found, note = _what_changes_it(decision, msgspec.json.decode(entry.event), policy, row, again)
+    evidence = [moment(proof) for proof in run.entries(run.referred_to(decision.evidence, row))]
+    lost = _lost(decision, policy, row, again)
+    return Account(msgspec.json.decode(entry.decision), evidence, active, lost, found, note or None)
+
+
+def _decision(run: StoredRun, row: Row) -> Decision:
+    return Decision.model_validate_json(bytes(run.entries([row])[0].decision))
+
+
+def _what_changes_it(
+    decision: Decision, event: dict[str, Any], policy: Policy | None, row: Row, again: Retrial | None
+) -> tuple[list[Lever], str]:
+    if policy is None:
+        return [], f"The policy {decision.policy_version} is not in the store, or another release wrote it."
+    found = levers(decision, event, policy, row.project or "", again)
+    notes = [
+        FIXED.get(decision.rule) or (not found and _NO_KEY),
+        "budget_exhausted" in decision.signals and _BUDGET,
+        decision.rule == "scope.retries" and "A run's own budget.retries comes before the policy's.",
+        found and not again and _UNTRIED,
+    ]
+    return found, " ".join(note for note in notes if isinstance(note, str))
+
+
+def _lost(decision: Decision, policy: Policy | None, row: Row, again: Retrial | None) -> list[LostRule]:
+    reasons = dict.fromkeys(decision.outranked, f"{decision.action} comes first")
+    if again:
+        fired = (decision.rule, *decision.outranked)
+        reasons |= {rule: f"{first} stands above it" for rule, first in again.shadowed(fired)}
+    tables = policy.by_project.get(row.project or "", policy).model_dump(mode="json") if policy and reasons else {}
+    mode = again.after.mode if again else "normal"
+    return [LostRule(rule, _action(value_at(tables, rule_path(rule)), mode), why) for rule, why in reasons.items()]
+
+
+def _action(row: Any, mode: str) -> str | None:
+    action: str | None = value_at(row, (mode, "action")) or value_at(row, ("action",))
+    return action
