@@ -15,15 +15,17 @@ _WHERE_IDS_ARE: Final = "`checkrein report runs` and `checkrein report decisions
 
 
 def explain(connection: duckdb.DuckDBPyConnection, name: str) -> Explanation:
-    """Explain the run or decision that has this id, or the only one whose id starts so."""
+    """Explain the run or decision that has this id, the only one whose id starts so, or a task's only run."""
     name = name.encode(errors="replace").decode().strip()
     found = connection.execute(sql_file("explain/named", prefix="$1"), [name]).fetchall() if name else []
+    if name and not found:  # summaries show a run by its task, where it has one
+        found = connection.execute(sql_file("explain/runs_of_task", task_id="$1"), [name]).fetchall()
     if not found:
         raise CheckreinError(f"no run or decision has an id that starts with {name!r}; {_WHERE_IDS_ARE}")
     subject, whole, run_id = found[0]
     if len(found) > 1 and whole != name:
         some = ", ".join(f"{kind} {other}" for kind, other, _ in found[:5]) + (" and more" if found[5:] else "")
-        raise CheckreinError(f"{name!r} starts several ids: {some}; give more of the one you mean")
+        raise CheckreinError(f"{name!r} fits several: {some}; give the id of the one you mean")
     if subject == "run":
         return explain_run(connection, run_id)
     run = StoredRun(connection, run_id)

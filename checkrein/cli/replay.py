@@ -62,3 +62,5 @@ def _print_findings(folder: Path, run_ids: set[str], folder_was_given: bool) -> 
     if run_ids and not found:
         out.print("No waste, halt, repeated failure or over-escalation was found.")
     out.print("\n" + printable(f"The data is in {folder / 'audit.duckdb'}. Next: checkrein report runs{option}"))
+    if found:
+        out.print(printable(f"Why a run was judged so, and what would change it: checkrein explain RUN{option}"))
