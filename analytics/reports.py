@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
 
-from analytics import catalog, views
+from analytics import catalog, overlay
 from analytics.filters import Filters
 from analytics.sql_files import identifier, sql_file
 from decisions.errors import CheckreinError
@@ -105,19 +105,15 @@ class Reports:
     def _choose_runs(self) -> list[Note]:
         """Make the views again in memory, over the entries of the chosen runs."""
         run = self.connection.execute
-        tables = run("SELECT table_name FROM duckdb_tables() WHERE database_name = 'audit'").fetchall()
-        mirrors = "".join(f"CREATE VIEW stored.{name} AS FROM audit.stored.{name};" for (name,) in tables)
         naming = " OR ".join(f"{field} IS NOT NULL" for field in self.filters.names)
-        run(f"USE memory; CREATE SCHEMA stored; {mirrors} {views.macros()}")
-        run(sql_file("filters/runs", naming=naming))
-        run("\n".join(views.scripts().values()))
+        overlay.lay(self.connection, sql_file("filters/runs", naming=naming))
         if run("FROM stored.chosen_runs LIMIT 1").fetchall():
             return []
         [(runs,)] = run("SELECT count(DISTINCT run_id) FROM audit.stored.entries WHERE kind = 'event'").fetchall()
-        known = (
-            f"{field}s: {', '.join(name for (name,) in run(sql_file('filters/names', field=field)).fetchall()) or 'none'}"
-            for field in self.filters.names
-        )
+        known = []
+        for field in self.filters.names:
+            names = [name for (name,) in run(sql_file("filters/names", field=field)).fetchall()]
+            known.append(f"{field}s: {', '.join(names) or 'none'}")
         return [Note("no_match", runs, f"runs are stored, and none matches. Their commonest {'; '.join(known)}")]
 
 
