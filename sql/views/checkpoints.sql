@@ -1,4 +1,7 @@
 -- Grain: one row for each halt that is not held. Those that wait for a person come first, the oldest on top.
+-- Answers: Which halts wait for a person, and for how long?
+-- Headlines: id, run_id, status, action, what, answered_by, age_seconds, rule
+-- Time: time
 CREATE VIEW checkpoints AS
 WITH halts AS (
     FROM stored.entries WHERE halts AND NOT held
@@ -100,3 +103,6 @@ COMMENT ON COLUMN checkpoints.evidence IS 'The report: what shows it.';
 COMMENT ON COLUMN checkpoints.recommendation IS 'The report: what to do.';
 COMMENT ON COLUMN checkpoints.alternatives IS 'The report: what else could be done.';
 COMMENT ON COLUMN checkpoints.position IS 'Its place in the store.';
+
+-- Notes:
+SELECT 'untimed', count(*) - count(time), 'halts have no time' FROM report;

@@ -1,85 +1,34 @@
 -- Grain: one row for each waste episode, those with most spent after them first.
--- "After" reaches from the episode's first decision to the end of the run, so the figures of one run overlap.
+-- "After" reaches to the end of the run, so the figures of one run overlap. To add them up, use wasted_runs.
+-- Answers: Where did runs loop, and what did they spend after the warning?
+-- Headlines: run_id, signal, step, action, calls_after, tokens_after, cost_after, what
+-- Time: time
 CREATE VIEW waste AS
-WITH waste_decisions AS (
-    SELECT
-        run_id, life, agent_id, position, time, step, action, decision_id, report.what AS what,
-        coalesce(episode, -seq) AS episode,  -- a decision outside any episode is one of its own
-        list_intersect(signals, [
-            'repeating_without_progress', 'repeated_validation_failure', 'context_without_gain',
-            'overplanning', 'risky_brevity'
-        ]) AS shown,
-        -- Of several signals, the one whose rule won.
-        coalesce([name FOR name IN shown IF contains(rule, name)][1], list_min(shown)) AS signal
-    FROM stored.entries
-    WHERE decision_kind = 'waste' AND NOT held AND type <> 'human.responded'
-),
-
-episodes AS (
-    SELECT
-        run_id,
-        agent_id,
-        min(position) AS position,
-        arg_min(signal, position) AS signal,
-        arg_min(step, position) AS step,
-        arg_max(action, position) AS action,
-        arg_min(what, position) AS what,
-        arg_min_null(time, position) AS time,
-        arg_min(decision_id, position) AS decision_id
-    FROM waste_decisions
-    GROUP BY run_id, life, agent_id, episode
-),
-
-spending AS (
-    SELECT run_id, position, 1 AS calls, 0 AS replies, NULL AS tokens, NULL AS cost_usd
-    FROM stored.entries
-    WHERE type = 'tool.finished'
-    UNION ALL
-    SELECT run_id, position, 0, 1, coalesce(input_tokens + output_tokens, input_tokens, output_tokens), cost_usd
-    FROM stored.replies
-),
-
-spent_from_here AS (
-    SELECT
-        run_id,
-        position,
-        spending.calls = 1 AS is_call,
-        sum(calls) OVER to_the_end AS calls,
-        sum(replies) OVER to_the_end AS replies,
-        sum(tokens) OVER to_the_end AS tokens,
-        sum(cost_usd) OVER to_the_end AS cost_usd
-    FROM spending
-    WHERE run_id IN (SELECT run_id FROM episodes)
-    WINDOW to_the_end AS (PARTITION BY run_id ORDER BY position DESC ROWS UNBOUNDED PRECEDING)
-),
-
--- With no reply after the episode, the amount is zero in a run that records it as it goes, and unknown in any other.
--- Usage that is stated only before the first finished call may be a total, which does not say when it was spent.
-nothing_spent AS (
-    SELECT run_id, max(tokens) * 0 AS tokens, max(cost_usd) * 0 AS cost_usd
-    FROM spent_from_here
-    WHERE is_call
-    GROUP BY run_id
-)
-
 SELECT
-    episodes.run_id,
+    run_id,
     signal,
     step,
     action,
-    coalesce(later.calls, 0)::BIGINT AS calls_after,
-    try_cast(if(later.replies > 0, later.tokens, nothing_spent.tokens) AS BIGINT) AS tokens_after,
-    if(later.replies > 0, later.cost_usd, nothing_spent.cost_usd) AS cost_after,
+    calls_after,
+    tokens_after,
+    cost_after,
     what,
     agent_id,
     time,
-    decision_id
-FROM episodes
-ASOF LEFT JOIN spent_from_here AS later ON episodes.run_id = later.run_id AND episodes.position < later.position
-LEFT JOIN nothing_spent ON episodes.run_id = nothing_spent.run_id
-ORDER BY cost_after DESC NULLS LAST, tokens_after DESC NULLS LAST, calls_after DESC, episodes.position;
+    decision_id,
+    rule,
+    result,
+    told,
+    unpriced_replies,
+    project,
+    runtime,
+    model
+FROM stored.spent_after
+LEFT JOIN (SELECT position, result FROM stored.warnings) USING (position)
+JOIN stored.origins USING (run_id)
+ORDER BY cost_after DESC NULLS LAST, tokens_after DESC NULLS LAST, calls_after DESC, position;
 
-COMMENT ON VIEW waste IS 'One row for each waste episode.';
+COMMENT ON VIEW waste IS 'One row for each waste episode. The figures of one run overlap; add up wasted_runs instead.';
 COMMENT ON COLUMN waste.run_id IS 'The run.';
 COMMENT ON COLUMN waste.signal IS 'The waste signal of the episode''s first decision.';
 COMMENT ON COLUMN waste.step IS 'The step of its first decision.';
@@ -91,3 +40,18 @@ COMMENT ON COLUMN waste.what IS 'What was happening, from the first report.';
 COMMENT ON COLUMN waste.agent_id IS 'The sub-agent; NULL for the main one.';
 COMMENT ON COLUMN waste.time IS 'The time of the first decision.';
 COMMENT ON COLUMN waste.decision_id IS 'The id of the first decision.';
+COMMENT ON COLUMN waste.rule IS 'The rule of the first decision.';
+COMMENT ON COLUMN waste.result IS 'What came of its warning: worked, relapsed, halted, or ended (too few calls followed to tell); NULL without a warning.';
+COMMENT ON COLUMN waste.told IS 'Whether the runtime was answered; false for recorded runs and in observe mode.';
+COMMENT ON COLUMN waste.unpriced_replies IS 'Later replies without a price, which cost_after leaves out.';
+COMMENT ON COLUMN waste.project IS 'The run''s project.';
+COMMENT ON COLUMN waste.runtime IS 'The run''s runtime.';
+COMMENT ON COLUMN waste.model IS 'The run''s first model.';
+
+-- Notes:
+SELECT 'unknown_cost', count(*) - count(cost_after), 'episodes have no cost_after: no price, or no usage by step' FROM report
+UNION ALL
+SELECT 'partly_priced', count(cost_after) FILTER (unpriced_replies > 0), 'episodes have replies that cost_after leaves out'
+FROM report
+UNION ALL
+SELECT 'untimed', count(*) - count(time), 'episodes have no time' FROM report;

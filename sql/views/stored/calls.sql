@@ -1,7 +1,7 @@
 -- Grain: one row for each finished tool call. A recorded call is left out when its session was told of it live: the
 -- ledger cannot see that for a sub-agent's transcript, which is a run of its own, or after a run's state has expired.
 CREATE VIEW stored.calls AS
-SELECT run_id, position, ok
+SELECT run_id, position, ok, life, agent_id, step, time, tool, call_kind, label, signature, cause
 FROM stored.entries AS call
 ANTI JOIN (SELECT run_id, call_id FROM stored.entries WHERE type = 'tool.finished' AND source IS NULL) AS live
     ON live.call_id = if(call.source IS NULL, NULL, call.call_id)

@@ -1,0 +1,57 @@
+-- Grain: one row for each repeated signature and each way that runs got past it, with one for the runs that did not.
+-- A run counts once for a signature, by its last failure with it: only that shows what ended it.
+-- Answers: What did runs do just before they got past a failure?
+-- Headlines: example, way_past, runs, share, example_call, signature, example_run_id
+-- Time: inside
+-- Parameter: signature (text): Only the signature that starts with this.
+CREATE VIEW failure_recoveries AS
+WITH last_failures AS (
+    SELECT
+        signature,
+        run_id,
+        count(*) AS occurrences,
+        min(position) AS first_position,
+        arg_min(cause, position) AS cause,
+        max(step) AS step,
+        arg_max_null(way_past, position) AS way_past,
+        arg_max_null(way_past_call, position) AS way_past_call
+    FROM stored.failures
+    LEFT JOIN stored.recoveries USING (position)
+    WHERE stored.in_period(time) AND starts_with(signature, lower(coalesce(getvariable('checkrein_signature')::VARCHAR, '')))
+    GROUP BY signature, run_id
+),
+
+repeated AS (
+    SELECT signature, arg_min(cause, first_position) AS example, count(*) AS all_runs
+    FROM last_failures
+    GROUP BY signature
+    HAVING sum(occurrences) >= 2
+)
+
+SELECT
+    signature,
+    example,
+    coalesce(way_past, 'did not get past') AS way_past,
+    count(*) AS runs,
+    round(count(*) / all_runs, 3) AS share,
+    arg_min(way_past_call, first_position) AS example_call,
+    arg_min(run_id, first_position) AS example_run_id,
+    arg_min(step, first_position) AS example_step
+FROM last_failures
+JOIN repeated USING (signature)
+GROUP BY signature, example, all_runs, last_failures.way_past
+ORDER BY all_runs DESC, signature, runs DESC, way_past;
+
+COMMENT ON VIEW failure_recoveries IS 'One row for each repeated signature and each way that runs got past it, or did not.';
+COMMENT ON COLUMN failure_recoveries.signature IS 'Names the failure.';
+COMMENT ON COLUMN failure_recoveries.example IS 'The line that it was first made from.';
+COMMENT ON COLUMN failure_recoveries.way_past IS 'What runs did after their last failure with it, up to a success with the same aim within ten calls.';
+COMMENT ON COLUMN failure_recoveries.runs IS 'Runs that did so.';
+COMMENT ON COLUMN failure_recoveries.share IS 'Their share of the runs that met the signature, from 0 to 1.';
+COMMENT ON COLUMN failure_recoveries.example_call IS 'The call that did it in the example run.';
+COMMENT ON COLUMN failure_recoveries.example_run_id IS 'One of those runs.';
+COMMENT ON COLUMN failure_recoveries.example_step IS 'The step of its last failure with the signature.';
+
+-- Notes:
+SELECT 'no_time', count(*), 'failures have no time and are left out'
+FROM stored.failures WHERE time IS NULL AND NOT stored.in_period(time);
