@@ -7,11 +7,14 @@ import typer
 
 from checkrein.cli import alerts, checkpoints, hook, otel, policy, serve
 from checkrein.cli.backtest import backtest
+from checkrein.cli.dashboard import dashboard
 from checkrein.cli.explain import explain
+from checkrein.cli.export import export
 from checkrein.cli.kafka import emit, sink, worker
 from checkrein.cli.replay import replay
 from checkrein.cli.report import SETTINGS, report
 from checkrein.cli.schema import schema
+from checkrein.cli.sql import sql
 from checkrein.cli.terminal import err, printable
 from decisions.errors import CheckreinError
 
@@ -20,8 +23,11 @@ app = typer.Typer(
 )
 app.command()(replay)
 app.command(context_settings=SETTINGS)(report)
+app.command()(sql)
+app.command()(export)
 app.add_typer(policy.app, name="policy")
 app.command()(explain)
+app.command()(dashboard)
 app.command()(backtest)
 app.command()(schema)
 app.command()(emit)

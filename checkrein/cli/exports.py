@@ -3,45 +3,49 @@
 import csv
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Final, TextIO
 
 import msgspec
 
 from checkrein.cli.terminal import printable
+from decisions.errors import CheckreinError
 
 if TYPE_CHECKING:
     import duckdb
 
 _FETCH_ROWS: Final = 2048
+_ENCODER: Final = msgspec.json.Encoder(decimal_format="number")
 _FORMULA: Final = re.compile(r"\s*[=+\-@]")
 _CONTROLS_THAT_JSON_ALLOWS: Final = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def write_json(rows: "duckdb.DuckDBPyConnection", file: TextIO) -> None:
+def write_json(rows: "duckdb.DuckDBPyConnection", file: TextIO, limit: int | None = None) -> None:
     """Write one array with an object on each line."""
     columns = [column[0] for column in rows.description]
+    if repeated := [name for name in columns if columns.count(name) > 1]:
+        raise CheckreinError(f"two columns are named {repeated[0]!r}, and JSON can hold only one; rename one with AS")
     file.write("[")
-    for index, row in enumerate(_fetch(rows)):
+    for index, row in enumerate(islice(_fetch(rows), limit)):
         file.write(f"{',' if index else ''}\n{_json(dict(zip(columns, row, strict=True)))}")
     file.write("\n]\n")
 
 
-def write_csv(rows: "duckdb.DuckDBPyConnection", file: TextIO) -> None:
+def write_csv(rows: "duckdb.DuckDBPyConnection", file: TextIO, limit: int | None = None) -> None:
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(column[0] for column in rows.description)
-    writer.writerows(map(_csv_cell, row) for row in _fetch(rows))
+    writer.writerow(_csv_cell(column[0]) for column in rows.description)
+    writer.writerows(map(_csv_cell, row) for row in islice(_fetch(rows), limit))
 
 
 def _fetch(rows: "duckdb.DuckDBPyConnection") -> Iterator[list[Any]]:
     holds_json = [str(column[1]) == "JSON" for column in rows.description]
     while batch := rows.fetchmany(_FETCH_ROWS):
         for row in batch:
-            yield [msgspec.Raw(value) if raw else value for value, raw in zip(row, holds_json, strict=True)]
+            yield [msgspec.Raw(cell) if raw and cell else cell for cell, raw in zip(row, holds_json, strict=True)]
 
 
 def _json(value: object) -> str:
-    return _CONTROLS_THAT_JSON_ALLOWS.sub(lambda match: f"\\u{ord(match[0]):04x}", msgspec.json.encode(value).decode())
+    return _CONTROLS_THAT_JSON_ALLOWS.sub(lambda match: f"\\u{ord(match[0]):04x}", _ENCODER.encode(value).decode())
 
 
 def _csv_cell(value: object) -> str:
@@ -51,6 +55,5 @@ def _csv_cell(value: object) -> str:
         case str():
             text = "\n".join(map(printable, value.split("\n")))
             return f"'{text}" if _FORMULA.match(text) else text  # a spreadsheet would run it
-        case datetime():
-            return _json(value).strip('"')
-    return _json(value)
+    text = _json(value)
+    return _csv_cell(msgspec.json.decode(text)) if text.startswith('"') else text  # a date, or a JSON string

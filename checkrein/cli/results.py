@@ -31,10 +31,10 @@ Output = Annotated[
 ]
 
 
-def write_rows(rows: "duckdb.DuckDBPyConnection", output: Format) -> None:
+def write_rows(rows: "duckdb.DuckDBPyConnection", output: Format, limit: int | None = None) -> None:
     from checkrein.cli.exports import write_csv, write_json
 
-    (write_json if output is Format.JSON else write_csv)(rows, sys.stdout)
+    (write_json if output is Format.JSON else write_csv)(rows, sys.stdout, limit)
 
 
 def say_columns(shown: int, columns: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Final
 
 from rich import box
@@ -19,11 +20,12 @@ _GAP: Final = 2
 def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
     """Print as many of the columns as fit, from the left, and return their names."""
     cells = [[_cell(value) for value in row] for row in rows]
-    widths = _fit(columns, cells)
+    titles = [_cell(column) for column in columns]
+    widths = _fit(titles, cells)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for index, width in enumerate(widths):
-        numeric = any(type(row[index]) in (int, float) for row in rows)
-        table.add_column(columns[index], width=width, overflow="fold", justify="right" if numeric else "left")
+        numeric = any(type(row[index]) in (int, float, Decimal) for row in rows)
+        table.add_column(Text(titles[index]), width=width, overflow="fold", justify="right" if numeric else "left")
     for row in cells:
         table.add_row(*map(Text, row[: len(widths)]))
     out.print(table, soft_wrap=False)
