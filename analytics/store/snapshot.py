@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from analytics import views
+from analytics import prices, views
 from analytics.sql_files import literal, sql_file
 from analytics.store import alert_history, journal, segments
 from analytics.store.database import atomically, format_version
@@ -46,14 +46,16 @@ def publish(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> No
     host_folder = os.environ.get("CHECKREIN_HOST_DATA") or str(folder)
     alerts = alert_history.revision(folder)
     with atomically(database, "DEFERRED"):
-        entries_view = _entries_view(segments.listed(database), host_folder)
-        definition = digest(entries_view, views.definitions())
+        names = segments.listed(database)
+        entries_view = _entries_view(names, host_folder)
+        definition = digest(entries_view, views.definitions(), prices.fingerprint(folder))
         position, _ = journal.progress(database)
         receipt = Receipt(format_version(database), position, definition, str(folder), host_folder, alerts)
         if receipt == last_receipt(folder):
             return
         unsealed = journal.extract(database, folder / SCRATCH / "unsealed.jsonl", enough_bytes)
-    _build(folder, unsealed, entries_view + (_copy_alerts(folder) if alerts else ""))
+    price_table = prices.statements(folder, names, unsealed.file)
+    _build(folder, unsealed, entries_view + price_table + (_copy_alerts(folder) if alerts else ""))
     receipt = msgspec.structs.replace(receipt, position=unsealed.last_position)
     (folder / _RECEIPT).write_bytes(msgspec.json.encode(receipt))
 
@@ -88,7 +90,8 @@ def _template() -> bytes:
         nothing.file.touch()
         table = f"CREATE SCHEMA stored; CREATE TABLE stored.unsealed AS {segments.projection(nothing)};"
         alerts = f"CREATE TABLE stored.alerts AS {alert_history.rows(nothing.file)};"
-        _alter(folder, folder / SNAPSHOT, table + alerts + _entries_view([], name) + views.definitions())
+        tables = table + alerts + sql_file("store/prices")
+        _alter(folder, folder / SNAPSHOT, tables + _entries_view([], name) + views.definitions())
         return (folder / SNAPSHOT).read_bytes()
 
 

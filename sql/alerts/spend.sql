@@ -1,17 +1,18 @@
--- Grain: one row for each group that has spent too much. A reply counts once, as in stored.replies.
+-- Grain: one row for each group that has spent too much. Replies count and cost what they do in the reports.
+-- Often only a run's first event names its project and model, so the replies are read from a day further back.
 WITH replies AS (
     SELECT
-        run_id,
-        arg_min(COLUMNS('^(project|runtime|model|agent|run)$$'), position),
-        max(cost_usd) AS usd,
-        coalesce(max(input_tokens), 0)::DOUBLE + coalesce(max(output_tokens), 0) AS tokens
-    FROM recent
-    WHERE type = 'model.responded'
-    GROUP BY run_id, message_id, if(message_id IS NULL, position, NULL)
+        run_id, project, runtime, model,
+        coalesce(agent_id, 'main') AS agent,
+        run_id AS run,
+        cost_usd AS usd,
+        coalesce(input_tokens, 0)::DOUBLE + coalesce(output_tokens, 0) AS tokens
+    FROM stored.replies_received(to_timestamp($since - 86400))
+    WHERE position IN (SELECT position FROM in_window WHERE type = 'model.responded')
 ),
 
 spenders AS (
-    SELECT $by run_id, sum($unit) AS spent FROM replies GROUP BY ALL
+    SELECT $by run_id, sum($unit) AS spent, count(*) - count($unit) AS unpriced FROM replies GROUP BY ALL
 )
 
 SELECT
@@ -21,7 +22,10 @@ SELECT
     round(sum(spent), 6) AS value,
     0 AS newest,
     format($amount || ' spent in {}', value, $window) AS summary,
-    [format('The limit is ' || $amount || '.', $above::DOUBLE)] AS details
+    [
+        format('The limit is ' || $amount || '.', $above::DOUBLE),
+        format('Replies without a price, which are left out: {:,}.', nullif(sum(unpriced), 0)::BIGINT)
+    ] AS details
 FROM spenders
 GROUP BY $by ()
 HAVING value > $above AND runs >= $runs

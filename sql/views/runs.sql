@@ -1,4 +1,7 @@
 -- Grain: one row for each run, the latest first.
+-- Answers: What did each run do and cost, and how did it end?
+-- Headlines: run_id, tool_calls, cost_usd, final_effort, stop_reason, outcome, input_tokens, model
+-- Time: first_seen, last_seen
 CREATE VIEW runs AS
 WITH activity AS (
     SELECT
@@ -36,6 +39,7 @@ usage AS (
         try_cast(sum(cached_tokens) AS BIGINT) AS cached_tokens,
         try_cast(sum(output_tokens) AS BIGINT) AS output_tokens,
         sum(cost_usd) AS cost_usd,
+        sum(cost_usd) FILTER (cost_source = 'price_table') AS estimated_usd,
         count(*) - count(cost_usd) AS unpriced_replies
     FROM stored.replies
     GROUP BY run_id
@@ -73,6 +77,7 @@ SELECT
     cached_tokens,
     output_tokens,
     cost_usd,
+    estimated_usd,
     coalesce(unpriced_replies, 0) AS unpriced_replies,
     initial_effort,
     final_effort,
@@ -102,8 +107,9 @@ COMMENT ON COLUMN runs.failed_calls IS 'Those of them that failed.';
 COMMENT ON COLUMN runs.input_tokens IS 'Input tokens, cached ones included; NULL if none were recorded.';
 COMMENT ON COLUMN runs.cached_tokens IS 'Input tokens read from a cache; NULL if none were recorded.';
 COMMENT ON COLUMN runs.output_tokens IS 'Output tokens, reasoning included; NULL if none were recorded.';
-COMMENT ON COLUMN runs.cost_usd IS 'The recorded cost in US dollars; NULL if no reply had one.';
-COMMENT ON COLUMN runs.unpriced_replies IS 'Model replies without a cost, which cost_usd leaves out.';
+COMMENT ON COLUMN runs.cost_usd IS 'US dollars, as recorded or else from the price table; NULL if unknown.';
+COMMENT ON COLUMN runs.estimated_usd IS 'The part of cost_usd that comes from the price table; NULL if none does.';
+COMMENT ON COLUMN runs.unpriced_replies IS 'Model replies with neither a cost nor a price, which cost_usd leaves out.';
 COMMENT ON COLUMN runs.initial_effort IS 'The effort it started at.';
 COMMENT ON COLUMN runs.final_effort IS 'The decided effort after its last event.';
 COMMENT ON COLUMN runs.escalation_count IS 'Decisions that raised its effort.';
@@ -115,3 +121,8 @@ COMMENT ON COLUMN runs.task_id IS 'The first task that its events name.';
 COMMENT ON COLUMN runs.parent_run_id IS 'The run that started it.';
 COMMENT ON COLUMN runs.first_seen IS 'The earliest time among its events.';
 COMMENT ON COLUMN runs.last_seen IS 'The latest time among its events.';
+
+-- Notes:
+SELECT 'unpriced_replies', sum(unpriced_replies), 'replies have no price and are left out of cost_usd' FROM report
+UNION ALL
+SELECT 'unpriced_runs', count(*) - count(cost_usd), 'runs have no known cost' FROM report;

@@ -69,7 +69,8 @@ replies AS (
     FROM told AS reply
     ANTI JOIN (SELECT run_id, message_id FROM told WHERE source IS NULL AND message_id IS NOT NULL) AS live
         ON live.message_id = reply.message_id
-        AND live.run_id = if(reply.run_id = reply.parent_run_id || '.agent-' || reply.agent_id, reply.parent_run_id, NULL)
+        AND live.run_id
+            = if(reply.run_id = reply.parent_run_id || '.agent-' || reply.agent_id, reply.parent_run_id, NULL)
     LEFT JOIN repeated ON repeated.run_id = reply.run_id AND repeated.message_id = reply.message_id
     LEFT JOIN named ON named.run_id = reply.run_id
     LEFT JOIN totals ON totals.run_id = reply.run_id
@@ -82,30 +83,30 @@ listed AS (
         coalesce(cached_tokens, 0)::DOUBLE AS reads,
         coalesce(cache_write_tokens, 0)::DOUBLE AS writes,
         (greatest(input_tokens - reads - writes, 0) * price.input + reads * price.cached_input
-            + writes * price.cache_write) / 1e6 AS list_input_usd,
-        coalesce(output_tokens, 0) * price.output / 1e6 AS list_output_usd,
-        input_tokens * price.input / 1e6 AS list_uncached_usd,
+            + writes * price.cache_write + coalesce(output_tokens, 0) * price.output) / 1e6 AS listed_usd,
+        price.input AS input_price,
+        price.cached_input AS cached_price,
+        price.cache_write AS cache_write_price,
+        price.output AS output_price,
         total_usd_per_token * (coalesce(input_tokens, 0)::DOUBLE + coalesce(output_tokens, 0)) AS share_usd
     FROM replies
     LEFT JOIN stored.prices AS price
         ON price.model = replies.model
         AND priced_at >= epoch(price.since)::BIGINT AND priced_at < epoch(price.until)::BIGINT
         AND priced_at % 86400 >= price.from_second AND priced_at % 86400 < price.to_second
-        AND if(is_sum, 0, input_tokens) >= price.from_tokens AND if(is_sum, 0, input_tokens) < price.to_tokens
+        AND input_tokens * (NOT is_sum)::INTEGER BETWEEN price.from_tokens AND price.to_tokens - 1
 )
 
 SELECT
     run_id, position, time, received, policy_version, project, runtime, model, agent_id, step,
     input_tokens, cached_tokens, cache_write_tokens, output_tokens,
-    coalesce(recorded_usd, share_usd, list_input_usd + list_output_usd) AS cost_usd,
+    coalesce(recorded_usd, share_usd, listed_usd) AS cost_usd,
     CASE
         WHEN recorded_usd IS NOT NULL THEN 'recorded'
         WHEN share_usd IS NOT NULL THEN 'run_total'
-        WHEN list_input_usd IS NOT NULL THEN 'price_table'
+        WHEN listed_usd IS NOT NULL THEN 'price_table'
     END AS cost_source,
-    list_input_usd,
-    list_output_usd,
-    list_uncached_usd
+    input_price, cached_price, cache_write_price, output_price
 FROM listed;
 
 CREATE VIEW stored.replies AS FROM stored.replies_received(NULL::TIMESTAMPTZ);
