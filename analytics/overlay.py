@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Final
 
 from analytics import views
+from analytics.sql_files import sql_file
 
 if TYPE_CHECKING:
     import duckdb
@@ -18,15 +19,17 @@ _LOOKUP_TABLES: Final = """
 """
 
 
-def lay(connection: "duckdb.DuckDBPyConnection", sources: str = ALL_ROWS, database: str = "memory") -> None:
+def lay(connection: "duckdb.DuckDBPyConnection", sources: str = ALL_ROWS) -> None:
     """Make plain names mean the new views. `sources` is SQL that creates `stored.entries` and `stored.alerts`."""
+    replacing = "\n".join(views.scripts().values()).replace("CREATE VIEW", "CREATE OR REPLACE VIEW")
     connection.execute(f"""
-        USE {database};
-        DROP SCHEMA IF EXISTS {database}.stored CASCADE;
-        CREATE SCHEMA {database}.stored;
+        USE memory;
+        DROP SCHEMA IF EXISTS memory.stored CASCADE;
+        CREATE SCHEMA memory.stored;
+        {sql_file("store/prices")}
         {views.macros()}
         {sources}
-        {chr(10).join(views.scripts().values()).replace("CREATE VIEW", "CREATE OR REPLACE VIEW")}
+        {replacing}
     """)
-    for (table,) in connection.execute(_LOOKUP_TABLES.replace("memory", database)).fetchall():
-        connection.execute(f"DELETE FROM stored.{table}; INSERT INTO stored.{table} BY NAME FROM audit.stored.{table}")
+    for (table,) in connection.execute(_LOOKUP_TABLES).fetchall():
+        connection.execute(f"INSERT INTO stored.{table} BY NAME FROM audit.stored.{table}")

@@ -5,15 +5,18 @@ import os
 import secrets
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Final
 
 import duckdb
 
+from analytics import overlay
 from analytics.sql_files import literal
-from analytics.store import Store
+from analytics.store import Store, template
 from analytics.store.folder import DATABASE, SNAPSHOT
 from analytics.store.snapshot import last_receipt
 from decisions.errors import CheckreinError
 
+_VERSION: Final = "SELECT comment FROM duckdb_tables() WHERE database_name = 'audit' AND table_name = 'unsealed'"
 _log = logging.getLogger(__name__)
 
 
@@ -50,6 +53,9 @@ def _attach(folder: Path) -> duckdb.DuckDBPyConnection:
             ATTACH {literal(folder / SNAPSHOT)} AS audit (READ_ONLY);
             USE audit;
         """)
+        # The snapshot of another release, in a store that cannot be published from here.
+        if connection.execute(_VERSION).fetchall() != [(template.version(),)]:
+            overlay.lay(connection)
     except duckdb.Error as error:
         connection.close()
         raise CheckreinError(f"cannot open {folder / SNAPSHOT}; delete it and it is made again: {error}") from None

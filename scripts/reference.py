@@ -2,14 +2,25 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
 
+from analytics.catalog import reports
+from analytics.reader import connect
 from decisions.policy import Policy
 from decisions.policy.scope import Response, Row
 
 DOCS = Path(__file__).parent.parent / "docs"
 NOTICE = "<!-- Written by `make docs`; change the code, not this page. -->"
+COLUMNS = r"""
+    SELECT
+        table_name, column_name,
+        regexp_replace(replace(data_type, 'TIMESTAMP WITH TIME ZONE', 'TIMESTAMPTZ'), '\(.*\)', ''), comment
+    FROM duckdb_columns()
+    WHERE schema_name = 'main' AND NOT internal
+    ORDER BY column_index
+"""
 
 
 def code(items: Iterable[object], joint: str = ", ") -> str:
@@ -81,7 +92,27 @@ def rules_page() -> str:
     return "\n\n".join([*parts, "## `scope`", settings(scope, ["retries"]), *waiting])
 
 
-PAGES: dict[str, Callable[[], str]] = {"rules.md": rules_page}
+def dictionary_page() -> str:
+    with TemporaryDirectory() as empty, connect(Path(empty), hint=False) as connection:
+        grains = dict(connection.execute("SELECT view_name, comment FROM duckdb_views()").fetchall())
+        columns = connection.execute(COLUMNS).fetchall()
+    known = reports().values()
+    parts = [
+        "# Data dictionary",
+        "Each [report](reports.md) is a view of `audit.duckdb`. These texts are the comments on the views and columns.",
+        table(["Report", "Answers"], ([f"[`{one.name}`](#{one.view})", one.answers] for one in known)),
+    ]
+    for one in known:
+        period = f"selects rows by {code(one.time, ' to ')}" if one.time else "selects what is counted"
+        parts += [f"## `{one.view}`", f"{grains[one.view]} A period {period}."]
+        if one.parameters:
+            parts.append(table(["Option", "Meaning"], ([f"`{own.usage}`", own.help] for own in one.parameters)))
+        rows = ([f"`{name}`", kind, comment or ""] for view, name, kind, comment in columns if view == one.view)
+        parts.append(table(["Column", "Type", "Meaning"], rows))
+    return "\n\n".join(parts)
+
+
+PAGES: dict[str, Callable[[], str]] = {"dictionary.md": dictionary_page, "rules.md": rules_page}
 
 
 def page_text(name: str) -> str:

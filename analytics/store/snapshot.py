@@ -2,17 +2,14 @@
 
 import os
 import sqlite3
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
 
-from analytics import prices, views
+from analytics import prices
 from analytics.sql_files import literal, sql_file
-from analytics.store import alert_history, journal, segments
+from analytics.store import alert_history, journal, segments, template
 from analytics.store.database import atomically, format_version
-from analytics.store.engine import execute
 from analytics.store.folder import SCRATCH, SNAPSHOT, install
 from decisions.digests import digest
 
@@ -48,7 +45,7 @@ def publish(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> No
     with atomically(database, "DEFERRED"):
         names = segments.listed(database)
         entries_view = _entries_view(names, host_folder)
-        definition = digest(entries_view, views.definitions(), prices.fingerprint(folder))
+        definition = digest(entries_view, template.version(), prices.fingerprint(folder))
         position, _ = journal.progress(database)
         receipt = Receipt(format_version(database), position, definition, str(folder), host_folder, alerts)
         if receipt == last_receipt(folder):
@@ -76,35 +73,6 @@ def _copy_alerts(folder: Path) -> str:
 def _build(folder: Path, unsealed: journal.Extract, script: str) -> None:
     unfinished = folder / SCRATCH / SNAPSHOT
     rows = segments.projection(unsealed)
-    unfinished.write_bytes(_template())
-    _alter(folder, unfinished, f"INSERT INTO stored.unsealed {rows}; {script}")
+    unfinished.write_bytes(template.content(folder))
+    template.alter(folder, unfinished, f"INSERT INTO stored.unsealed {rows}; {script}")
     install(unfinished, folder / SNAPSHOT)
-
-
-@cache
-def _template() -> bytes:
-    """Make an empty snapshot. Creating the views takes longer than all else in publishing, so it is done once."""
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        nothing = journal.Extract(folder / "empty.jsonl", first_position=1, last_position=0, size=0)
-        nothing.file.touch()
-        table = f"CREATE SCHEMA stored; CREATE TABLE stored.unsealed AS {segments.projection(nothing)};"
-        alerts = f"CREATE TABLE stored.alerts AS {alert_history.rows(nothing.file)};"
-        tables = table + alerts + sql_file("store/prices")
-        _alter(folder, folder / SNAPSHOT, tables + _entries_view([], name) + views.definitions())
-        return (folder / SNAPSHOT).read_bytes()
-
-
-def _alter(folder: Path, file: Path, script: str) -> None:
-    execute(f"""
-        SET VARIABLE checkrein_data = {literal(folder)};
-        SET force_compression = 'uncompressed';  -- the file lives for a second
-        ATTACH {literal(file)} AS snapshot (STORAGE_VERSION 'v1.0.0');
-        USE snapshot;
-        BEGIN;
-        {script}
-        COMMIT;
-        CHECKPOINT;
-        USE memory;
-        DETACH snapshot;
-    """)
