@@ -40,7 +40,7 @@ def serve(
 
     from analytics.store import data_dir
     from streams.gateway import server
-    from streams.gateway.access import access_for
+    from streams.gateway.access import DASHBOARD, access_for
     from streams.gateway.app import make_app
     from streams.gateway.context import Gateway
     from streams.policy_file import load_guarded_policy
@@ -56,7 +56,9 @@ def serve(
             server.run(
                 make_app(gateway, access),
                 listener,
-                lambda url: err.print(printable(f"Listening on {url} in {rules.mode} mode, {behind}")),
+                lambda url: err.print(
+                    printable(f"Listening on {url} in {rules.mode} mode, {behind}. Dashboard: {url}{DASHBOARD}")
+                ),
             )
         )
 

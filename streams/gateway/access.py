@@ -8,13 +8,14 @@ from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Final
 
-from aiohttp import hdrs, web
+from aiohttp import BasicAuth, hdrs, web
 from aiohttp.typedefs import Handler
 
 from decisions.errors import CheckreinError
 from streams.gateway.bodies import Refusal
 
 APPROVAL_TOKEN_FILE: Final = "approval-token"
+DASHBOARD: Final = "/dashboard"
 NEEDS_APPROVAL_TOKEN: Final = (
     "answering a checkpoint takes the approval token, as `Authorization: Bearer TOKEN`: the gateway's"
     f" CHECKREIN_APPROVAL_TOKEN, or else the file {APPROVAL_TOKEN_FILE} in its data folder"
@@ -28,10 +29,21 @@ class Access:
     no_token_was_set: bool = False
 
     def check(self, request: web.Request) -> None:
-        if self.token is None:
+        if is_page(request):
+            self._check_reader(request)
+        elif self.token is None:
             _refuse_web_pages(request)
         elif not (_bears(request, self.token) or self.may_approve(request) or request.path == "/healthz"):
             raise Refusal(401, "send the gateway's CHECKREIN_TOKEN as `Authorization: Bearer TOKEN`")
+
+    def _check_reader(self, request: web.Request) -> None:
+        """A browser gives the token as a password. It then sends that unasked, so no other route accepts one."""
+        if _from_web_page(request, but="same-origin"):
+            raise Refusal(403, "other sites may not open the dashboard; paste its address into a new tab")
+        if self.token is None:
+            _refuse_other_names(request)
+        elif not any(_bears(request, one) or _has_password(request, one) for one in (self.token, self.approval_token)):
+            raise Refusal(401, "sign in with any user name, and the gateway's CHECKREIN_TOKEN as the password")
 
     def may_approve(self, request: web.Request) -> bool:
         return _bears(request, self.approval_token)
@@ -67,6 +79,10 @@ def needs_approval_token(handler: Handler) -> Handler:
     return guarded
 
 
+def is_page(request: web.Request) -> bool:
+    return request.method == hdrs.METH_GET and request.path in ("/", DASHBOARD)
+
+
 @lru_cache(64)
 def is_loopback(host: str) -> bool:
     try:
@@ -91,12 +107,27 @@ def _bears(request: web.Request, token: str) -> bool:
     return scheme.lower() == "bearer" and secrets.compare_digest(os.fsencode(given.strip()), os.fsencode(token))
 
 
-def _refuse_web_pages(request: web.Request) -> None:
+def _has_password(request: web.Request, token: str) -> bool:
+    try:
+        given = BasicAuth.decode(request.headers.get(hdrs.AUTHORIZATION, ""), "utf-8").password
+    except ValueError:
+        return False
+    return secrets.compare_digest(os.fsencode(given), os.fsencode(token))
+
+
+def _from_web_page(request: web.Request, but: str = "none") -> bool:
     """Browsers add these headers, and a page cannot take them off. `none` means that the user typed the address."""
-    headers = request.headers
-    if hdrs.ORIGIN in headers or headers.get("Sec-Fetch-Site", "none") != "none":
+    return hdrs.ORIGIN in request.headers or request.headers.get("Sec-Fetch-Site", "none") not in ("none", but)
+
+
+def _refuse_web_pages(request: web.Request) -> None:
+    if _from_web_page(request):
         raise Refusal(403, "web pages may not use this gateway")
+    _refuse_other_names(request)
+
+
+def _refuse_other_names(request: web.Request) -> None:
     # A page whose own name was made to resolve to this machine counts as same-origin, but it still sends that name.
-    host = headers.get(hdrs.HOST, "localhost")
+    host = request.headers.get(hdrs.HOST, "localhost")
     if not is_loopback(host if host.endswith("]") else host.rsplit(":", 1)[0]):
         raise Refusal(403, "use the address 127.0.0.1 or localhost; for another name, give the gateway CHECKREIN_TOKEN")

@@ -8,8 +8,8 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, LooseHeaders, Middleware
 
 from decisions.errors import CheckreinError
-from streams.gateway import alerts, checkpoints, events, feed, hooks, otlp, status
-from streams.gateway.access import ACCESS, Access
+from streams.gateway import alerts, checkpoints, dashboard, events, feed, hooks, otlp, status
+from streams.gateway.access import ACCESS, Access, is_page
 from streams.gateway.backend import Unavailable
 from streams.gateway.bodies import LOAD, Load, Refusal
 from streams.gateway.context import GATEWAY, Gateway
@@ -19,6 +19,7 @@ _HEADERS: Final = {
     429: {hdrs.RETRY_AFTER: "1"},
     503: {hdrs.RETRY_AFTER: "1"},
 }
+_PAGE_HEADERS: Final = _HEADERS | {401: {hdrs.WWW_AUTHENTICATE: 'Basic realm="Checkrein", charset="UTF-8"'}}
 
 
 def make_app(gateway: Gateway, access: Access) -> web.Application:
@@ -33,6 +34,7 @@ def make_app(gateway: Gateway, access: Access) -> web.Application:
     otlp.setup(app)
     checkpoints.setup(app)
     alerts.setup(app)
+    dashboard.setup(app)
     return app
 
 
@@ -58,7 +60,8 @@ def _front(gateway: Gateway, access: Access, load: Load) -> Middleware:
                 load.leave(request)
                 gateway.metrics.latency.observe(time.perf_counter() - started)
         except Refusal as refusal:
-            return _error(refusal.status, str(refusal), _HEADERS.get(refusal.status))
+            headers = (_PAGE_HEADERS if is_page(request) else _HEADERS).get(refusal.status)
+            return _error(refusal.status, str(refusal), headers)
         except (Unavailable, CheckreinError) as unavailable:
             return _error(503, str(unavailable), _HEADERS[503])
         except web.HTTPMethodNotAllowed as wrong:

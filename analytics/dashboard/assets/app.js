@@ -1,0 +1,71 @@
+// The frame around the pages, and the addresses that lead to them.
+
+const main = document.querySelector("main");
+const FILTERS = ["since", "until", "project", "runtime", "model"];
+
+function remember(state) {
+  history.replaceState({ ...history.state, ...state }, "");
+}
+
+function currentParts() {
+  try {
+    return location.hash.replace(/^#\/?/, "").split("/").map(decodeURIComponent);
+  } catch {
+    return [location.hash]; // a link that was cut in the middle of a character
+  }
+}
+
+function nothingStored() {
+  const advice = Object.keys(data.filters).length
+    ? empty("No run matches these filters", "Widen the dates, or check the names with ", code("checkrein report runs"), ".")
+    : empty("No runs yet", "Add recorded runs with ", code("checkrein replay PATH"), ", or connect a live agent with ",
+        code("checkrein hook install"), data.live ? ". Then reload this page." : ". Then make this file again.");
+  return [heading("Nothing to show"), advice];
+}
+
+function show(moved) {
+  const [name, ...parts] = currentParts();
+  const page = pages.get(name || "overview");
+  const lost = () => [heading("No such page"), note(link(address(), "Go to the overview"))];
+  main.replaceChildren();
+  fill(main, {}, [!page ? lost() : rowsOf("totals")[0].runs ? page.draw(...parts) : nothingStored()]);
+  for (const tab of document.querySelectorAll("nav a")) {
+    tab.ariaCurrent = tab.hash === address(page?.under ?? (name || "overview")) ? "page" : null;
+  }
+  const title = main.querySelector("h1");
+  document.title = `${title.textContent} · Checkrein`;
+  const target = main.querySelector(".target");
+  if (moved || target) (target ?? title).focus({ preventScroll: true });
+  if (history.state?.scroll != null) scrollTo(0, history.state.scroll);
+  else if (target) target.scrollIntoView({ block: "center" });
+  else scrollTo(0, 0);
+}
+
+function filterForm() {
+  const field = (name) => html("label", {}, name, html("input", {
+    name, value: data.filters[name], placeholder: { since: "7d or 2026-09-01", until: "now" }[name] ?? "all",
+  }));
+  return html("form", {}, FILTERS.map(field), html("button", {}, "Apply"));
+}
+
+function toggleTheme() {
+  const root = document.documentElement;
+  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = dark ? "light" : "dark";
+}
+
+const tab = ([name, page]) => page.tab && link(address(name), page.tab, page.waiting?.() > 0 && badge(count(page.waiting()), "bad"));
+const applied = Object.entries(data.filters).map(([name, value]) => `${name} ${value}`);
+fill(document.querySelector("nav"), {}, [[...pages].map(tab)]);
+fill(document.getElementById("scope"), {}, [data.live ? filterForm() : applied.length > 0 && sub("Filtered", ...applied)]);
+fill(document.getElementById("scope"), {}, [sub(data.notes.runs.no_time, data.notes.runs.no_match)]);
+fill(document.querySelector("footer"), {}, [
+  `As of ${minute(data.made)}. Times are UTC, and a dash means unknown.`,
+  data.live && " Reload for newer runs.",
+]);
+fill(document.getElementById("theme"), { onclick: toggleTheme }, []);
+fill(document.getElementById("skip"), { onclick: () => main.querySelector("h1").focus() }, []);
+main.addEventListener("click", () => remember({ scroll: scrollY }));
+history.scrollRestoration = "manual";
+addEventListener("hashchange", () => show(true));
+show(false);

@@ -1,0 +1,99 @@
+pages.set("runs", {
+  tab: "Runs",
+  draw: () => [
+    heading("Runs", "The dearest first. Open one for its timeline."),
+    card("All runs", table("runs", [
+      runColumn,
+      wideColumn("Model", "model", (model, run) => [model ?? "–", sub(run.runtime)]),
+      textColumn("Began", "first_seen", minute),
+      textColumn("Outcome", "outcome", outcomeBadge),
+      textColumn("Last halt", "stop_reason", words),
+      numberColumn("Calls", "tool_calls"),
+      numberColumn("Failed", "failed_calls"),
+      numberColumn("Input tokens", "input_tokens", compact),
+      numberColumn("Cost", "cost_usd", money),
+    ])),
+  ],
+});
+
+pages.set("run", {
+  under: "runs",
+  draw(id = "", step = null) {
+    const run = rowsOf("timelines").find((run) => run.run_id === id);
+    if (!run) return [heading(id), missingTimeline(id)];
+    const items = run.events.map(timelineItem);
+    const atStep = (event) => String(event.step) === step;
+    const decided = run.events.findIndex((event) => atStep(event) && event.action);
+    items[decided < 0 ? run.events.findIndex(atStep) : decided]?.classList.add("target");
+    const leftOut = run.all_events - run.events.length;
+    const list = html("ol", { class: "timeline" }, items.map((item, n) => [gap(run.events[n], run.events[n - 1]), item]));
+    const brief = html("input", { type: "checkbox", onchange: () => list.classList.toggle("brief", brief.checked) });
+    return [
+      heading(id, [run.project, run.runtime, run.model, run.first_seen ? minute(run.first_seen) : "no time recorded"]
+        .filter(Boolean).join(" · "), run.parent_run_id && [" · started by ", runLink(run.parent_run_id)]),
+      tiles(
+        ["Cost", money(run.cost_usd), run.unpriced_replies && `${plural(run.unpriced_replies, "reply", "replies")} with no price`],
+        ["Input tokens", compact(run.input_tokens), `${compact(run.output_tokens)} output`],
+        ["Calls", count(run.tool_calls), `${count(run.failed_calls)} failed`],
+        ["Final effort", words(run.final_effort), `began at ${words(run.initial_effort)}`],
+        ["Outcome", words(run.outcome), run.stop_reason && `last halt: ${words(run.stop_reason)}`],
+      ),
+      card("Effort, decisions and calls", runChart(run.events, (n) => items[n].focus()),
+        note("The line is the decided effort, and a ring is what the runtime reported. Tall red calls failed.")),
+      card("Timeline",
+        html("label", { class: "note" }, brief, " Hide calls that went well"),
+        leftOut > 0 && note(`${plural(leftOut, "entry", "entries")} of this long run are left out. Decisions and the calls before them are kept first.`),
+        list,
+        note("For the evidence and the policy keys, run ", explainCommand(id), ".")),
+    ];
+  },
+});
+
+function explainCommand(id) {
+  return code(`checkrein explain ${shellWord(id)}`);
+}
+
+function shellWord(text) {
+  return /^\w[\w.:-]*$/.test(text) ? text : `-- '${text.replaceAll("'", "'\\''")}'`;
+}
+
+function missingTimeline(id) {
+  const query = new URLSearchParams(location.search);
+  if (data.live && query.get("run") !== id) {
+    query.set("run", id);
+    location.replace(`?${query}${location.hash}`);
+    return empty("Loading this run…");
+  }
+  if (data.live) return empty("No such run", "Check its id, or clear the filters above.");
+  return empty("This run's timeline is not in this file", "The file holds as many as fit. See it with ",
+    explainCommand(id), ", or in the live dashboard of ", code("checkrein serve"), ".");
+}
+
+function gap(event, before) {
+  const skipped = event.n - (before?.n ?? 0) - 1;
+  return skipped > 0 && html("li", { class: "gap note" }, `${plural(skipped, "entry", "entries")} left out`);
+}
+
+function timelineItem(event) {
+  const failed = event.ok === false;
+  const plain = event.type === "tool.finished" && !failed && !event.action;
+  const name = event.type === "tool.finished" ? event.tool ?? "call" : words(event.type.replaceAll(".", " "));
+  const answer = event.approved == null ? null : event.approved ? "approved" : "denied";
+  return html("li", { tabindex: -1, class: plain && "plain" },
+    html("div", { class: "note number", title: `Step ${event.step}` }, event.step),
+    html("div", {},
+      html("strong", {}, name), " ", event.label && code(event.label), " ", failed && badge("failed", "bad"),
+      badge(event.reported_effort), badge(answer), outcomeBadge(event.outcome),
+      event.agent_id && sub(`sub-agent ${event.agent_id}`),
+      event.cause && html("div", { class: "cause" }, event.cause),
+      event.action && decisionBox(event)),
+    html("div", { class: "note" }, event.time?.slice(11, 19)));
+}
+
+function decisionBox(event) {
+  const moved = event.effort_before !== event.effort && `effort ${words(event.effort_before)} → ${words(event.effort)}`;
+  return html("div", { class: `decision ${toneOf(event.action)}` },
+    actionBadge(event.action), " ", event.what,
+    facts({ Why: event.why, Advice: event.recommendation, Signals: words(event.signals.join(", ")), More: explainCommand(event.decision_id) }),
+    sub(`rule ${event.rule}`, moved, !event.enforced && "observed only"));
+}

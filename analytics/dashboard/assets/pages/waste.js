@@ -1,0 +1,35 @@
+const noWaste = () => empty("No waste was found", "A run shows here when it repeats itself, reads in circles or plans too much.");
+
+pages.set("waste", {
+  tab: "Waste",
+  draw() {
+    const top = heading("What is wasted", "An episode lasts from the first sign of waste until the run makes progress.");
+    if (!rowsOf("waste").length) return [top, noWaste()];
+    const [total] = rowsOf("waste_total");
+    const signal = ({ signal, episodes, warnings, worked }) =>
+      ({ name: words(signal), value: episodes, remark: warnings && `progress followed ${worked} of ${plural(warnings, "warning")}` });
+    return [
+      top,
+      tiles(
+        ["Runs with waste", count(total.runs), `of ${count(rowsOf("totals")[0].runs)}; ${count(total.halted)} halted`],
+        ["Calls after the first sign", count(total.calls_after)],
+        ["Spend after the first sign", money(total.cost_after), total.unpriced && `${plural(total.unpriced, "run")} with no price`],
+      ),
+      card("Episodes by signal", barList(rowsOf("waste_signals").map(signal), count)),
+      card("Episodes", note("“After” reaches to the end of the run, so the episodes of one run overlap."), table("waste", [
+        runColumn,
+        wideColumn("What happened", "what", (what, row) => [what, sub(words(row.signal), `step ${row.step}`)]),
+        textColumn("Decision", "action", actionBadge),
+        textColumn("Then", "result", words),
+        numberColumn("Calls after", "calls_after"),
+        numberColumn("Cost after", "cost_after", money),
+      ])),
+      rowsOf("ignored_halts").length > 0 && card("Halts that the runtime ignored", table("ignored_halts", [
+        runColumn,
+        wideColumn("What happened", "what"),
+        textColumn("Halt", "action", actionBadge),
+        numberColumn("Calls despite it", "calls_finished"),
+      ])),
+    ];
+  },
+});

@@ -1,0 +1,92 @@
+"""The dashboard's data: the rows of each file in `sql/dashboard/sections/`, then the timelines that they lead to.
+
+In those files `$name` stands for the filtered rows of that report. Rows stay JSON text as DuckDB wrote it, and the
+limits on bytes keep a page under 10 MB whatever the store holds.
+"""
+
+from itertools import chain, zip_longest
+from string import Template
+from typing import Final
+
+import msgspec
+from duckdb import DuckDBPyConnection
+
+from analytics.reports import Report, Reports
+from analytics.sql_files import sql_file, sql_files
+
+SECTION_ROWS: Final = 1000
+SECTION_BYTES: Final = 700_000
+ALL_BYTES: Final = 9_500_000
+RUN_EVENTS: Final = 400
+ALL_EVENTS: Final = 30_000
+_SIGNATURE_ROWS: Final = 300  # signatures.sql has details for as many
+
+
+class Section(msgspec.Struct):
+    total: int
+    rows: list[msgspec.Raw]
+
+    @property
+    def size(self) -> int:
+        return sum(len(row) + 1 for row in self.rows)
+
+
+class _Lead(msgspec.Struct):
+    """What a row has that leads to runs."""
+
+    run_id: str | None = None
+    hits: "list[_Lead]" = []
+    ways: "list[_Lead]" = []
+
+
+class Asked(dict[str, Report]):
+    """The reports that sections read, each worked out once."""
+
+    def __init__(self, reports: Reports) -> None:
+        self.reports = reports
+
+    def __missing__(self, name: str) -> Report:
+        return self.setdefault(name, self.reports.ask(name))
+
+    def fill_in(self, query: str) -> str:
+        template = Template(query)
+        return template.substitute({name: self[name].table for name in template.get_identifiers()})
+
+
+def read_sections(asked: Asked, run_id: str | None = None) -> dict[str, Section]:
+    """Read every section. The timeline of `run_id` comes first, so it is never left out."""
+    connection = asked.reports.connection
+    sections: dict[str, Section] = {}
+    room = ALL_BYTES
+    for name, query in sql_files("dashboard/sections").items():
+        limit = _SIGNATURE_ROWS if name == "signatures" else SECTION_ROWS
+        sections[name] = _read(connection, asked.fill_in(query), [], limit, min(room, SECTION_BYTES))
+        room -= sections[name].size
+    wanted = list(dict.fromkeys(filter(None, [run_id, *_linked_runs(sections)])))
+    query = sql_file("dashboard/timelines", runs=asked["runs"].table, run_events=RUN_EVENTS, all_events=ALL_EVENTS)
+    return sections | {"timelines": _read(connection, query, [wanted], len(wanted), room)}
+
+
+def script_safe(json: bytes) -> bytes:
+    """Spell JSON so that it cannot end the script element that holds it."""
+    return json.replace(b"<", rb"\u003c")
+
+
+def _read(connection: DuckDBPyConnection, query: str, parameters: list[object], limit: int, room: int) -> Section:
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE section AS {query}", parameters)
+    [(total,)] = connection.execute("SELECT count(*) FROM section").fetchall()
+    connection.execute("SELECT to_json(section) FROM section ORDER BY rowid LIMIT ?", [limit])
+    rows = []
+    for (text,) in iter(connection.fetchone, None):
+        row = script_safe(text.encode())
+        if len(row) < room:
+            rows.append(msgspec.Raw(row))
+            room -= len(row) + 1
+    return Section(total, rows)
+
+
+def _linked_runs(sections: dict[str, Section]) -> list[str | None]:
+    """Take runs from the sections in turn, so that the top of every table leads to a timeline."""
+    by_section = ([msgspec.json.decode(row, type=_Lead) for row in section.rows] for section in sections.values())
+    leads = filter(None, chain.from_iterable(zip_longest(*by_section)))
+    return [one.run_id for lead in leads for one in (lead, *lead.hits, *lead.ways)]

@@ -1,0 +1,100 @@
+"""The live dashboard. Pages are built in a thread, one at a time, and kept for a while."""
+
+import asyncio
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from aiohttp import hdrs, web
+
+from analytics.filters import Filters
+from decisions.errors import CheckreinError
+from streams.gateway.access import DASHBOARD
+from streams.gateway.bodies import Refusal
+from streams.gateway.context import GATEWAY
+
+if TYPE_CHECKING:
+    from analytics.dashboard import Document
+
+FRESH_SECONDS: Final = 5
+REST: Final = 3  # a page that is slow to build is kept this many times as long as that took
+MAX_KEPT: Final = 4
+MAX_WAITING: Final = 8
+
+_FILTERS: Final = ("since", "until", "project", "runtime", "model")
+_HEADERS: Final = {
+    hdrs.CACHE_CONTROL: "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class _Kept(NamedTuple):
+    document: "Document"
+    stale_at: float
+
+
+class Pages:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._kept: dict[object, _Kept] = {}
+        self._building = asyncio.Lock()
+        self._waiting = 0
+
+    async def get(self, filters: dict[str, str], run_id: str | None) -> "Document":
+        key, asked_at = (*filters.items(), run_id), time.monotonic()
+        if document := self._fresh(key, asked_at):
+            return document
+        if self._waiting >= MAX_WAITING:
+            raise Refusal(429, "several dashboards are being built; reload this one shortly")
+        self._waiting += 1
+        try:
+            async with self._building:
+                return self._fresh(key, asked_at) or self._keep(
+                    key, await asyncio.to_thread(self._build, filters, run_id)
+                )
+        finally:
+            self._waiting -= 1
+
+    def _fresh(self, key: object, moment: float) -> "Document | None":
+        kept = self._kept.get(key)
+        return kept.document if kept and moment < kept.stale_at else None
+
+    def _keep(self, key: object, kept: _Kept) -> "Document":
+        others = [pair for pair in self._kept.items() if pair[0] != key]
+        self._kept = dict([*others, (key, kept)][-MAX_KEPT:])
+        return kept.document
+
+    def _build(self, filters: dict[str, str], run_id: str | None) -> _Kept:
+        from analytics.dashboard import build
+
+        started = time.monotonic()
+        document = build(self._folder, filters, live=True, run_id=run_id)
+        finished = time.monotonic()
+        return _Kept(document, finished + max(FRESH_SECONDS, REST * (finished - started)))
+
+
+_PAGES: Final = web.AppKey("pages", Pages)
+
+
+def setup(app: web.Application) -> None:
+    app[_PAGES] = Pages(app[GATEWAY].data)
+    app.router.add_get("/", _lead_there, allow_head=False)
+    app.router.add_get(DASHBOARD, _page, allow_head=False)
+
+
+async def _lead_there(_: web.Request) -> web.Response:
+    raise web.HTTPFound(DASHBOARD.lstrip("/"))  # relative, for a proxy that serves the gateway under a path
+
+
+async def _page(request: web.Request) -> web.Response:
+    filters = {name: value for name in _FILTERS if (value := request.query.get(name, "").strip())}
+    try:
+        Filters.parse(**filters)
+    except CheckreinError as error:
+        raise Refusal(400, str(error)) from None
+    document = await request.app[_PAGES].get(filters, request.query.get("run"))
+    policy = {"Content-Security-Policy": f"{document.policy}; frame-ancestors 'none'"}
+    return web.Response(body=document.html, content_type="text/html", charset="utf-8", headers=_HEADERS | policy)

@@ -1,0 +1,90 @@
+import asyncio
+import threading
+from base64 import b64encode
+
+import pytest
+from playwright.sync_api import expect
+
+from streams.gateway import dashboard
+from streams.gateway.bodies import Refusal
+from tests.support.broker import wait_until
+from tests.support.events import asks
+
+PUSH = asks("git push --force", run_id="live", project="shop")
+
+
+def password(token):
+    return {"Authorization": "Basic " + b64encode(f"ana:{token}".encode()).decode()}
+
+
+def test_a_browser_signs_in_filters_and_follows_a_checkpoint(serve, browse):
+    gateway = serve(CHECKREIN_TOKEN="agents")
+    (halt,) = gateway.decide(PUSH)
+    page = browse(f"{gateway.url}/", http_credentials={"username": "ana", "password": "agents"})
+    page.get_by_role("navigation").get_by_role("link", name="Checkpoints").click()
+    expect(page.locator("main")).to_contain_text(f"checkrein approve {halt['id']}")
+    page.locator("a.run").click()
+    expect(page.locator(".target")).to_contain_text("git push --force")
+    page.get_by_label("project").fill("other")
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_contain_text("No run matches", timeout=30_000)
+
+
+def test_a_run_that_the_page_lacks_is_asked_for(gateway, browse):
+    gateway.decide(PUSH)
+    page = browse(f"{gateway.url}/dashboard#/run/absent")
+    expect(page.locator("main")).to_contain_text("No such run", timeout=30_000)
+    assert "?run=absent" in page.url
+
+
+def test_a_password_opens_only_the_dashboard(serve):
+    gateway = serve(CHECKREIN_TOKEN="agents")
+    for wrong in ({}, password("agënt"), {"Authorization": "Basic %%"}):
+        reply = gateway.get("/dashboard", headers=wrong)
+        assert (reply.status, reply.headers["WWW-Authenticate"][:5]) == (401, "Basic")
+    assert gateway.get("/", headers=password("agents")).status == gateway.get("/", token="agents").status == 302
+    assert gateway.get("/dashboard", headers=password("agents") | {"Sec-Fetch-Site": "cross-site"}).status == 403
+    assert gateway.post("/v1/events", PUSH, headers=password("agents")).status == 401
+    assert gateway.post("/v1/checkpoints/x/approve", {}, headers=password(gateway.approval_token)).status == 401
+
+
+def test_other_sites_cannot_read_it(gateway):
+    for headers in [
+        {"Origin": "https://example.com"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Sec-Fetch-Site": "same-origin", "Host": "rebound.example"},
+    ]:
+        assert gateway.get("/dashboard", headers=headers).status == 403, headers
+    reply = gateway.get("/dashboard", headers={"Sec-Fetch-Site": "same-origin"})
+    assert reply.status == 200 and "frame-ancestors 'none'" in reply.headers["Content-Security-Policy"]
+
+
+def test_a_mistyped_date_says_what_is_accepted(gateway):
+    reply = gateway.get("/dashboard?since=soon")
+    assert reply.status == 400 and b"7d" in reply.body
+
+
+@pytest.mark.broker
+def test_with_a_broker_it_shows_what_the_sink_stored(serve, pipeline, browse):
+    pipeline.start("worker")
+    pipeline.start("sink")
+    gateway = serve(pipeline=pipeline)
+    wait_until(lambda: gateway.get("/healthz").status == 200)
+    gateway.decide(PUSH)
+    wait_until(lambda: gateway.query("FROM checkpoints"))
+    assert "git push --force" in browse(f"{gateway.url}/dashboard#/run/live").inner_text(".timeline")
+
+
+def test_readers_share_one_build_off_the_loop_and_too_many_are_refused(tmp_path, monkeypatch):
+    threads = []
+    monkeypatch.setattr("analytics.dashboard.build", lambda *_, **__: threads.append(threading.get_ident()) or "page")
+
+    async def read():
+        pages = dashboard.Pages(tmp_path)
+        crowd = [pages.get({}, None) for _ in range(dashboard.MAX_WAITING + 1)]
+        return [await asyncio.gather(*crowd, return_exceptions=True), await pages.get({}, None)]
+
+    (*served, refused), later = asyncio.run(read())
+    assert {*served, later} == {"page"} and isinstance(refused, Refusal)
+    assert len(threads) == 1 and threads != [threading.get_ident()]

@@ -1,0 +1,40 @@
+"""A real Chromium. A test module gets the fixtures `chromium` and `browse` by importing both."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.support.broker import skip_or_fail
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    program = shutil.which("chromium")
+    if not program:
+        skip_or_fail("Chromium is not installed; Debian's package is chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def browse(chromium):
+    """`browse(url, **context_options)` gives a page. A console error, a dialog or an outside request fails the test."""
+    contexts, faults = [], []
+
+    def open_page(url, **options):
+        contexts.append(chromium.new_context(**options))
+        page = contexts[-1].new_page()
+        page.faults = faults
+        own = url.partition("#")[0].partition("?")[0].removesuffix("dashboard")
+        page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
