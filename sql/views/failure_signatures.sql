@@ -5,6 +5,7 @@
 -- Headlines: signature, example, runs, occurrences, cost_usd, trend, way_past, last_seen
 -- Time: inside
 -- Parameter: rank (runs, cost): What to rank failure signatures by.
+-- Parameter: signature (text): Only the signature that starts with this.
 -- Parameter: trend (new, returned, rising, steady, quiet): Only failure signatures with this trend.
 CREATE VIEW failure_signatures AS
 WITH weeks AS (

@@ -56,3 +56,47 @@ def test_of_several_signals_the_winning_rule_names_the_episode(tmp_path):
     made = decision("nudge", kind="waste", signals=["low_confidence", CONTEXT, REPEATING], rule=f"waste.{REPEATING}")
     store_lives(tmp_path, Life().add("signals.observed", made))
     assert query(tmp_path, "SELECT signal FROM waste") == [(REPEATING,)]
+
+
+def test_a_run_counts_what_follows_its_first_episode_once(tmp_path):
+    life = reply(wasteful(Life(), "nudge", 1, CONTEXT), "a", cost_usd=1)
+    reply(wasteful(wasteful(life, "nudge", 2), "handoff", 2), "b", cost_usd=2)
+    store_lives(tmp_path, reply(life, "no price"), Life("healthy").calls(3))
+    assert query(tmp_path, "SELECT cost_after, unpriced_replies FROM waste") == [(3, 1), (2, 1)]
+    assert query(tmp_path, "SELECT * EXCLUDE (what, time, project, runtime, model) FROM wasted_runs") == [
+        ("run", 2, CONTEXT, 1, True, 2, 330, 3, 1)
+    ]
+
+
+def test_an_episode_seen_live_and_in_a_sub_agents_transcript_is_one(tmp_path):
+    made, call = decision("nudge", kind="waste", episode=1, signals=[REPEATING]), {"agent_id": "x", "call_id": "c"}
+    recorded = {"parent_run_id": "run", "derived": {"place": {"source": "a.jsonl"}}}
+    transcript = Life("run.agent-x").add("tool.finished", made, **call, **recorded)
+    store_lives(tmp_path, Life().add("tool.finished", made, **call), transcript)
+    assert query(tmp_path, "SELECT run_id FROM waste") == [("run",)]
+
+
+def test_which_nudges_worked(tmp_path):
+    failure = {"derived": {"ok": False, "signature": "s"}}
+
+    def nudged(name, enforced=True):
+        made = decision("nudge", kind="waste", episode=1, signals=[REPEATING], enforced=enforced)
+        return Life(name).add("tool.finished", made, **failure)
+
+    store_lives(
+        tmp_path,
+        nudged("worked").add("tool.finished", **failure).calls(2),
+        nudged("relapsed").calls(2).add("tool.finished", **failure),
+        wasteful(nudged("relapsed anew").calls(9), "handoff", 2),
+        wasteful(nudged("worked long").calls(10), "handoff", 2),
+        wasteful(nudged("halted"), "ask_user", 1),
+        nudged("ended").calls(2),
+        nudged("ended unheard", enforced=False),
+    )
+    results = query(tmp_path, "SELECT run_id, result FROM waste WHERE step = 1")
+    assert len(results) == 7
+    assert all(run_id.split()[0] == result for run_id, result in results)
+    assert query(tmp_path, "FROM nudges") == [
+        ("rule", REPEATING, True, 6, 6, 2, 2, 1, 1, 0.4),
+        ("rule", REPEATING, False, 1, 1, 0, 0, 0, 1, None),
+    ]
