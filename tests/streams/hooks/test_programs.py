@@ -39,7 +39,7 @@ GEMINI_SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
 }
 ARGUMENTS = {
-    "claude-code": ["-p", "Fix it", "--allowedTools", "Bash"],
+    "claude-code": ["-p", "Fix it", "--model", "scripted", "--allowedTools", "Bash"],
     "codex": ["exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "-s", "danger-full-access", "Fix it"],
     "gemini": ["--yolo", "-m", "scripted", "-p", "Fix it"],
 }
