@@ -37,6 +37,23 @@ class Tiers(Section):
     """Reasons for less effort. They count only in their own event."""
 
 
+class InUse(Section):
+    """How reports read the effort of a runtime that sends no `effort.changed`. No decision depends on it."""
+
+    reasoning: dict[str, Effort] = {
+        **dict.fromkeys(("none", "minimal", "low"), "lite"),
+        "medium": "standard",
+        **dict.fromkeys(("high", "xhigh", "max"), "high_assurance"),
+    }
+    """The effort that each reasoning level stands for."""
+    models: dict[str, Effort] = {
+        **dict.fromkeys(("*haiku*", "*gpt-*-mini*", "*gpt-*-nano*", "*gemini-*-flash*"), "lite"),
+        **dict.fromkeys(("*sonnet*", "*gpt-4*", "*gpt-5*", "*gemini-*-pro*"), "standard"),
+        **dict.fromkeys(("*opus*", "*gpt-*-pro*"), "high_assurance"),
+    }
+    """The same for models, where no reasoning level shows. The longest pattern that matches wins."""
+
+
 class EffortRule(Section):
     """One row of the effort table."""
 
@@ -94,6 +111,7 @@ class EffortPolicy(Section):
     """The same for a run classified local and easy to reverse, with low uncertainty and risk."""
     cap: Effort = "high_assurance"
     """The most effort for a run that names no `max_effort`."""
+    in_use: InUse = InUse()
     tiers: Tiers = Tiers()
     new_each_time: tuple[Signal, ...] = ("irreversible_or_external_action",)
     """Signals that count as new even while they are active."""

@@ -1,151 +1,190 @@
--- Grain: one row for each finding, the most frequent pattern first. Each pattern is the CTE of its name.
+-- Grain: one row for each finding, the most frequent pattern first. docs/over-escalation.md gives the method.
+-- Answers: Where was more effort, assessment or asking used than was needed?
+-- Headlines: run_id, pattern, detail, extra_tokens, extra_cost_usd, wait_seconds
+-- Time: time
 CREATE VIEW over_escalation AS
-WITH effort_points AS (FROM stored.effort_points),
+WITH origins AS MATERIALIZED (FROM stored.origins),
 
--- A runtime is taken to use the effort that its run started at, until it reports another.
-reports AS (
+effort AS MATERIALIZED (FROM stored.effort_findings JOIN origins USING (run_id)),
+
+halts AS MATERIALIZED (FROM stored.needless_halts JOIN origins USING (run_id)),
+
+in_use AS MATERIALIZED (SELECT run_id, position, type, reported FROM stored.effort_points WHERE reported IS NOT NULL),
+
+-- The runs with a finding, and those to compare them with.
+peers AS (
+    SELECT run_id, project, runtime
+    FROM origins AS run
+    SEMI JOIN effort ON effort.project IS NOT DISTINCT FROM run.project AND effort.runtime IS NOT DISTINCT FROM run.runtime
+    SEMI JOIN in_use ON in_use.run_id = run.run_id
+),
+
+replies AS MATERIALIZED (
     SELECT
-        *,
-        lag(coalesce(reported, if(type = 'run.started', decided, decided_before)), 1, decided_before)
-            OVER (PARTITION BY run_id, life ORDER BY seq) AS used_before
-    FROM effort_points
-    WHERE seq = 1 OR type = 'run.started' OR reported IS NOT NULL
+        run_id, position, input_tokens, output_tokens, cost_usd,
+        agent_id IS NULL OR ends_with(run_id, '.agent-' || agent_id) AS by_main_agent
+    FROM stored.replies
+    SEMI JOIN (SELECT run_id FROM peers UNION SELECT run_id FROM halts WHERE pattern = 'needless_assessment') USING (run_id)
 ),
 
-raises AS (
-    FROM reports WHERE changed_by = 'runtime' AND reported > used_before
+rated_replies AS MATERIALIZED (
+    SELECT reply.* EXCLUDE (by_main_agent), reported AS level
+    FROM (
+        FROM replies ANTI JOIN (SELECT position FROM stored.entries WHERE side_call) USING (position) WHERE by_main_agent
+    ) AS reply
+    ASOF JOIN in_use ON in_use.run_id = reply.run_id AND in_use.position <= reply.position
 ),
 
-no_signal AS (
-    SELECT run_id, time, step, format('the runtime went up to {} with no blocking signal', reported_effort) AS detail
-    FROM raises
-    WHERE blocking = []
-),
-
-beyond_signal AS (
+usual AS (
     SELECT
-        run_id, time, step,
-        format(
-            'the runtime went up to {}, though {} was decided for {}',
-            reported_effort, effort, array_to_string(blocking, ', ')
-        ) AS detail
-    FROM raises
-    WHERE blocking <> [] AND reported > decided
+        project, runtime, level,
+        avg(output_tokens) AS output_tokens,
+        sum(cost_usd) FILTER (input_tokens + output_tokens > 0)
+            / sum(input_tokens + output_tokens) FILTER (cost_usd IS NOT NULL) AS token_price
+    FROM rated_replies
+    JOIN peers USING (run_id)
+    GROUP BY project, runtime, level
 ),
 
-classified_starts AS (
+-- A reply counts once, for the latest finding before it.
+excess AS (
     SELECT
-        run_id, time, step, effort,
-        if(
-            classification.blast_radius = 'local' AND classification.reversibility = 'high'
-            AND coalesce(classification.uncertainty, 'low') = 'low'
-            AND coalesce(classification.risk_of_error, 'low') = 'low',
-            'lite', 'standard'
-        ) AS classified
-    FROM stored.entries
-    WHERE type = 'run.started' AND reported_effort IS NOT NULL AND classification IS NOT NULL
+        finding.pattern, finding.position,
+        sum(reply.output_tokens - usual.output_tokens) AS tokens,
+        sum(cost_usd - (input_tokens + usual.output_tokens) * token_price) AS cost
+    FROM (FROM rated_replies SEMI JOIN effort USING (run_id)) AS reply
+    ASOF JOIN (SELECT DISTINCT ON (position) * FROM effort WHERE warranted IS NOT NULL ORDER BY position, pattern DESC) AS finding
+        ON finding.run_id = reply.run_id AND finding.position <= reply.position
+    JOIN usual
+        ON usual.project IS NOT DISTINCT FROM finding.project AND usual.runtime IS NOT DISTINCT FROM finding.runtime
+        AND usual.level = warranted
+    WHERE reply.level > warranted AND (until IS NULL OR reply.position < until)
+    GROUP BY finding.pattern, finding.position
 ),
 
-started_high AS (
-    SELECT DISTINCT ON (run_id)
-        run_id, time, step,
-        format('started at {}, though its classification gives {} and no signal ever blocked', effort, classified)
-    FROM classified_starts
-    WHERE effort NOT IN ('lite', classified)
-        AND run_id NOT IN (SELECT run_id FROM stored.entries WHERE kind = 'event' AND blocking <> [])
-    ORDER BY run_id, step, time
+assessing AS (
+    SELECT halt.position, sum(input_tokens + output_tokens) AS tokens, sum(cost_usd) AS cost
+    FROM replies AS reply
+    ASOF JOIN (FROM halts WHERE pattern = 'needless_assessment') AS halt
+        ON halt.run_id = reply.run_id AND halt.position > reply.position
+    WHERE reply.position > halt_position
+    GROUP BY halt.position
 ),
 
--- Judged on the first report after a de-escalation, unless the decided effort has moved again by then.
-never_lowered AS (
-    SELECT run_id, time, step, format('the runtime still used {} after a de-escalation to {}', reported_effort, effort)
-    FROM effort_points
-    WHERE decided <> decided_before OR reported IS NOT NULL
-    QUALIFY lag(action) OVER (PARTITION BY run_id, life ORDER BY seq) = 'deescalate'
-        AND changed_by = 'runtime' AND reported > decided
-),
-
--- One row for each derived escalation and each of the steps up to three calls later.
-derived_escalations AS (
+findings AS (
     SELECT
-        run_id, life, seq, time, step,
-        list_sort(list_intersect(derived_signals, blocking)) AS causes,
-        step + unnest([0, 1, 2, 3]) AS later_step
-    FROM stored.entries
-    WHERE action = 'escalate' AND NOT held AND list_has_any(derived_signals, blocking)
-),
-
-aftermaths AS (
+        effort.*,
+        -- An escalation that the runtime is seen not to have followed has cost nothing.
+        CASE WHEN pattern = 'needless_escalation' AND run_id IN (SELECT run_id FROM in_use WHERE type <> 'run.started')
+            THEN 0 ELSE if(excess.tokens < 0, 0, excess.tokens) END AS tokens,
+        CASE WHEN pattern = 'needless_escalation' AND run_id IN (SELECT run_id FROM in_use WHERE type <> 'run.started')
+            THEN 0 ELSE if(excess.cost < 0, 0, excess.cost) END AS cost,
+        0 AS wait_seconds
+    FROM effort
+    LEFT JOIN excess USING (pattern, position)
+    UNION ALL BY NAME
+    SELECT *, 'an assessment found only an implementation detail' AS detail
+    FROM halts
+    LEFT JOIN assessing USING (position)
+    WHERE pattern = 'needless_assessment'
+    UNION ALL BY NAME
     SELECT
-        escalation.run_id, escalation.time, escalation.step, causes,
-        min(later.seq) FILTER (NOT list_has_any(later.blocking, causes)) AS cleared_seq,
-        min(later.step) FILTER (NOT list_has_any(later.blocking, causes)) AS cleared_step,
-        min(later.seq) FILTER (later.type = 'effort.changed') AS changed_seq
-    FROM derived_escalations AS escalation
-    JOIN stored.entries AS later
-        ON later.run_id = escalation.run_id AND later.life = escalation.life
-        AND later.step = later_step AND later.seq > escalation.seq
-    GROUP BY escalation.run_id, escalation.life, escalation.seq, escalation.time, escalation.step, causes
+        pattern, rule, max(time) AS time, 0 AS tokens, 0 AS cost, sum(wait_seconds) AS wait_seconds,
+        format('people approved {} of {} checkpoints of the rule {}', count(*) FILTER (approved), count(*), rule)
+            || if(count(wait_seconds) BETWEEN 1 AND count(*) - 1, format(' ({} untimed)', count(*) - count(wait_seconds)), '')
+            AS detail,
+        arg_max(policy_version, position) AS policy_version,
+        arg_max(action, position) AS action,
+        list_distinct(flatten(list(DISTINCT causes))) AS causes,
+        if(count(DISTINCT [project]) = 1, min(project), NULL) AS project,
+        if(count(DISTINCT [runtime]) = 1, min(runtime), NULL) AS runtime,
+        if(count(DISTINCT [model]) = 1, min(model), NULL) AS model
+    FROM halts
+    WHERE pattern = 'rubber_stamp'
+    GROUP BY pattern, rule
 ),
 
-needless_escalation AS (
+-- Advice is worked out once for equal findings, from the row that decided in the policy that was in force.
+cases AS (
     SELECT
-        run_id, time, step,
-        format('{} cleared by step {} with no change of effort', array_to_string(causes, ', '), cleared_step)
-    FROM aftermaths
-    WHERE cleared_seq < changed_seq OR (cleared_seq IS NOT NULL AND changed_seq IS NULL)
+        kind.*,
+        coalesce(own.rules, shared.rules) AS rules,
+        coalesce(own.rules, shared.rules) -> ('/' || replace(rule, '.', '/')) AS setting,
+        if(json_exists(own.own, '$.' || if(starts_with(rule, 'scope.'), 'scope', 'effort')), format('projects.{}.', to_json(kind.project)), '') AS prefix
+    FROM (SELECT DISTINCT pattern, rule, action, causes, policy_version, project FROM findings) AS kind
+    LEFT JOIN (FROM stored.policy_rules WHERE project IS NULL) AS shared ON shared.policy_version = kind.policy_version
+    LEFT JOIN stored.policy_rules AS own ON own.policy_version = kind.policy_version AND own.project = kind.project
 ),
 
-needless_assessment AS (
-    SELECT run_id, time, step, 'an assessment found only an implementation detail'
-    FROM stored.entries
-    WHERE assessment = 'silent_continue' AND assessed_level = 'implementation'
-),
-
-human_answers AS (
-    SELECT run_id, time, approved, unnest(closed) AS halt_id
-    FROM stored.entries
-    WHERE type = 'human.responded'
-),
-
-rubber_stamp AS (
+changes AS (
     SELECT
-        NULL, max(answer.time), NULL,
-        format('people approved {} of {} checkpoints of the rule {}', count(*) FILTER (approved), count(*), halt.rule)
-    FROM human_answers AS answer
-    JOIN decisions AS halt ON halt.run_id = answer.run_id AND halt.id = answer.halt_id AND halt.halts
-    GROUP BY halt.rule
-    HAVING count(*) FILTER (approved) >= 10 AND 100 * count(*) FILTER (approved) >= 95 * count(*)
-),
-
-turns AS (
-    SELECT run_id, time, step, decided > decided_before AS upward
-    FROM effort_points
-    WHERE decided <> decided_before
-    QUALIFY upward <> lag(upward) OVER (PARTITION BY run_id, life ORDER BY seq)
-),
-
-flapping AS (
-    SELECT run_id, max(time), max(step), format('the decided effort changed direction {} times', count(*))
-    FROM turns
-    GROUP BY run_id
-    HAVING count(*) >= 3
-),
-
-findings (pattern, run_id, time, step, detail) AS (
-    SELECT 'no_signal', * FROM no_signal
-    UNION ALL SELECT 'beyond_signal', * FROM beyond_signal
-    UNION ALL SELECT 'started_high', * FROM started_high
-    UNION ALL SELECT 'never_lowered', * FROM never_lowered
-    UNION ALL SELECT 'needless_escalation', * FROM needless_escalation
-    UNION ALL SELECT 'needless_assessment', * FROM needless_assessment
-    UNION ALL SELECT 'rubber_stamp', * FROM rubber_stamp
-    UNION ALL SELECT 'flapping', * FROM flapping
+        * EXCLUDE (rules, setting),
+        CASE
+            WHEN setting IS NULL THEN NULL
+            WHEN pattern = 'needless_escalation' AND causes = ['test_or_validation_failure'] THEN [
+                'effort.tiers.tier_3',
+                to_json(list_sort(list_distinct((rules -> '$.effort.tiers.tier_3')::VARCHAR[] || causes)))::VARCHAR,
+                'Let a failing check raise effort only when the runtime reports it as blocking.'
+            ]
+            -- What the other rows no longer catch would fall through to less_is_enough.
+            WHEN pattern = 'flapping' AND causes IS NOT NULL THEN [
+                'effort.rules',
+                '{ ' || array_to_string([
+                    to_json(replace(name, 'effort.rules.', ''))::VARCHAR || '.on = []'
+                    FOR name IN list_sort(list_distinct(causes || ['effort.rules.less_is_enough']))
+                ], ', ') || ' }',
+                'Keep the effort up once it was raised, until the next task.'
+            ]
+            -- No policy should let an agent reach its own governor, or spend without end.
+            WHEN action IS NULL OR list_has_any(causes, ['controls_checkrein', 'budget_exhausted']) THEN NULL
+            WHEN starts_with(rule, 'scope.flags.') THEN [
+                rule || '.flags',
+                to_json([flag FOR flag IN (setting -> 'flags')::VARCHAR[] IF NOT list_contains(causes, flag)])::VARCHAR,
+                format('Let {} pass without a halt, if you accept the risk.', array_to_string(
+                    list_sort(list_intersect((setting -> 'flags')::VARCHAR[], causes)), ', '
+                ))
+            ]
+            WHEN json_type(setting) = 'ARRAY' THEN [
+                rule,
+                to_json([if(lower(rung) = action, 'debug', rung) FOR rung IN setting::VARCHAR[]])::VARCHAR,
+                'Send these to the debugger instead.'
+            ]
+            ELSE [
+                rule || if(lower(setting ->> 'action') = action, '', if(lower(setting ->> '$.low.action') = action, '.low', '.high'))
+                    || '.action',
+                if(starts_with(rule, 'effort.'), '"nudge"', '"continue"'),
+                'Let the run go on without this halt, if you accept the risk.'
+            ]
+        END AS change
+    FROM cases
 )
 
-SELECT run_id, pattern, detail, step, time
-FROM findings
-ORDER BY count(*) OVER (PARTITION BY pattern) DESC, pattern, time DESC NULLS LAST, run_id, step, detail;
+SELECT
+    run_id, finding.pattern, detail, step, time, finding.rule, finding.project, runtime, model,
+    try_cast(round(tokens) AS BIGINT) AS extra_tokens,
+    cost::DOUBLE AS extra_cost_usd,
+    wait_seconds::DOUBLE AS wait_seconds,
+    prefix || change[1] AS policy_key,
+    change[2] AS policy_value,
+    coalesce(change[3], CASE finding.pattern
+        WHEN 'no_signal' THEN 'In the runtime, raise effort only on an escalate, or report the reason in signals.observed.'
+        WHEN 'beyond_signal' THEN 'In the runtime, go up to the decision''s effort_after and no further.'
+        WHEN 'started_high' THEN 'In the runtime, name no effort in run.started, and start at the answer''s effort_after.'
+        WHEN 'never_lowered' THEN 'In the runtime, choose a lower reasoning level or a smaller model on a deescalate.'
+        WHEN 'needless_escalation' THEN 'In the runtime, settle what is open before answering.'
+        WHEN 'needless_assessment' THEN 'In the runtime, ask for an assessment only when a decision calls for one.'
+        WHEN 'flapping' THEN 'In the runtime, clear a signal only once it is settled, and keep one effort for a task.'
+        WHEN 'rubber_stamp' THEN if(
+            list_contains(finding.causes, 'budget_exhausted'),
+            'In the runtime, start these runs with a larger budget.',
+            'In the runtime, leave this step to a person instead of asking for it in each run.'
+        )
+    END) AS suggestion
+FROM findings AS finding
+JOIN changes AS advice
+    ON (advice.pattern, advice.rule, advice.action, advice.causes, advice.policy_version, advice.project)
+    IS NOT DISTINCT FROM (finding.pattern, finding.rule, finding.action, finding.causes, finding.policy_version, finding.project)
+ORDER BY count(*) OVER (PARTITION BY finding.pattern) DESC, finding.pattern, time DESC NULLS LAST, run_id, step, detail;
 
 COMMENT ON VIEW over_escalation IS 'One row for each finding of more effort, assessment or asking than was needed.';
 COMMENT ON COLUMN over_escalation.run_id IS 'The run; NULL for rubber_stamp, which is about a rule.';
@@ -153,3 +192,18 @@ COMMENT ON COLUMN over_escalation.pattern IS 'The kind of finding, such as no_si
 COMMENT ON COLUMN over_escalation.detail IS 'What happened, in a sentence.';
 COMMENT ON COLUMN over_escalation.step IS 'The step at which it happened, or last did.';
 COMMENT ON COLUMN over_escalation.time IS 'When it happened, or last did.';
+COMMENT ON COLUMN over_escalation.rule IS 'The rule that decided, or that the runtime went past; NULL if there was none.';
+COMMENT ON COLUMN over_escalation.project IS 'The run''s project; for rubber_stamp, the one that all its runs share.';
+COMMENT ON COLUMN over_escalation.runtime IS 'The run''s runtime; for rubber_stamp, the one that all its runs share.';
+COMMENT ON COLUMN over_escalation.model IS 'The run''s first model; for rubber_stamp, the one that all its runs share.';
+COMMENT ON COLUMN over_escalation.extra_tokens IS 'Estimated output above the usual at the warranted effort, or all tokens during an assessment; NULL if unknown.';
+COMMENT ON COLUMN over_escalation.extra_cost_usd IS 'Estimated extra cost of those replies in US dollars; NULL if unknown.';
+COMMENT ON COLUMN over_escalation.wait_seconds IS 'Time from the halts to their answers; 0 where nothing halts, NULL if untimed.';
+COMMENT ON COLUMN over_escalation.policy_key IS 'The policy key to change; NULL if the change belongs in the runtime.';
+COMMENT ON COLUMN over_escalation.policy_value IS 'Its new value, as TOML.';
+COMMENT ON COLUMN over_escalation.suggestion IS 'The suggested change, in a sentence.';
+
+-- Notes:
+SELECT 'unpriced', count(*) - count(extra_cost_usd), 'findings have no known cost' FROM report
+UNION ALL SELECT 'untimed', count(*) - count(wait_seconds), 'findings have no known waiting time' FROM report
+UNION ALL SELECT 'no_effort_data', sum(without_effort), 'runs have no effort data; see the report effort-coverage' FROM effort_coverage;

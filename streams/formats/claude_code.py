@@ -18,6 +18,7 @@ _NOT_TYPED: Final = re.compile(
     r"|user-prompt-submit-hook|user-memory-input)"
     r"|\[Request interrupted by user|Caveat: The messages below|This session is being continued from a previous)"
 )
+_SWITCHES: Final = ("<command-name>/model<", "<command-name>/effort<")
 _NOT_A_PERSON: Final = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly")
 _LINES_WITHOUT_SESSION: Final = ("summary", "file-history-snapshot")
 
@@ -27,6 +28,7 @@ class _Session:
     run: Transcript
     waiting: dict[str, Json] = field(default_factory=dict)  # requested calls by their id
     usage: Json | None = None
+    switched: bool = False  # the user has chosen a model or level since the last reply
     last_words: str | None = None  # the answer, if a prompt follows and no call
 
 
@@ -81,7 +83,9 @@ def _reply(session: _Session, line: Json, shared: Json) -> Iterator[Found]:
     usage = usage_of(line)
     if usage != session.usage:  # a reply spans several lines, which repeat its counts so far
         session.usage = usage
-        yield session.run.event("model.responded", **shared, **usage, reasoning_effort=string(line, "effort") or None)
+        setting = {"reasoning_effort": string(line, "effort") or None, "by": "user" if session.switched else None}
+        session.switched = False
+        yield session.run.event("model.responded", **shared, **usage, **setting)
 
     blocks = objects(message, "content")
     calls = [(index, block) for index, block in enumerate(blocks) if block.get("type") == "tool_use"]
@@ -120,6 +124,7 @@ def _user_line(session: _Session, line: Json, shared: Json) -> Iterator[Found]:
         yield session.run.event("tool.finished", index, **shared, **call, **_result(block))
 
     texts = [string(block, "text") for block in blocks]
+    session.switched |= any(command in text for text in texts for command in _SWITCHES)
     if any(text.startswith(_INTERRUPTED) for text in texts):
         session.last_words = None
     typed = "\n".join(text for text in texts if text and not _NOT_TYPED.match(text))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Final, NamedTuple
 
 from decisions.digests import digest
-from streams.formats.fields import first, unpacked
+from streams.formats.fields import first, string, unpacked
 from streams.formats.reader import Found, Json
 from streams.formats.transcript import Transcript
 
@@ -92,7 +92,21 @@ def _usage(attributes: Json) -> Json:
     if costs := [attributes[key] for key in _COST_PARTS if isinstance(attributes.get(key), float)]:
         usage.setdefault("cost_usd", sum(costs))
     model = first(attributes, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
-    return {**usage, "model": model} if usage else {}
+    if not usage:
+        return {}
+    level = _reasoning_level(attributes)
+    return {**usage, "model": model, **({"reasoning_effort": level} if level else {})}
+
+
+def _reasoning_level(attributes: Json) -> str:
+    """OpenInference keeps the request's parameters as the provider's API names them."""
+    request = unpacked(attributes.get("llm.invocation_parameters"))
+    return (
+        string(attributes, "gen_ai.request.reasoning.level")
+        or string(request, "reasoning_effort")
+        or string(request, "reasoning", "effort")
+        or string(request, "output_config", "effort")
+    )
 
 
 def _call(span: Span) -> tuple[Json, Json]:

@@ -12,6 +12,7 @@ from streams.formats.traces import any_value, attributes_of, seconds
 from streams.otel.told import Told
 
 _PREFIX: Final = "claude_code."
+_MAIN_SOURCES: Final = ("repl_main_thread", "sdk", "main")
 _CUT: Final = re.compile(r"(?:…|\\u2026|\.\.\.) ?\[(?:\d+ chars|truncated)")
 
 
@@ -62,7 +63,15 @@ def _reply(attributes: Json) -> Iterator[Json]:
         "cache_write_tokens": written,
         "output_tokens": _number(attributes, "output_tokens"),
         "cost_usd": _number(attributes, "cost_usd"),
+        **({"reasoning_effort": level} if (level := string(attributes, "effort")) else {}),
+        **({"side_call": True} if _is_side_call(attributes) else {}),
     }
+
+
+def _is_side_call(attributes: Json) -> bool:
+    """Whether a sub-agent or a chore, such as compacting, made the request. Older versions do not say."""
+    source = string(attributes, "query_source")
+    return bool(source) and not source.startswith(_MAIN_SOURCES)
 
 
 def _call(attributes: Json) -> Iterator[Json]:

@@ -1,8 +1,11 @@
 """Each pattern, beside the nearest runs that must not match it."""
 
 import pytest
+from msgspec import Raw
 
-from tests.support.entries import Life, decision, query, store_lives
+from decisions.entries import ENTRY_VERSION, PolicyEntry, encode_entry
+from decisions.policy import Policy
+from tests.support.entries import Life, decision, query, store_lines, store_lives
 
 LITE, STANDARD, HIGH = "lite", "standard", "high_assurance"
 LOCAL = {"blast_radius": "local", "reversibility": "high"}
@@ -72,6 +75,7 @@ CASES = {
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("store")
+    store_lines(folder, [encode_entry(PolicyEntry(ENTRY_VERSION, "p1", Raw(Policy().canonical)))])
     store_lives(folder, *(build(Run(name)) for name, (build, _) in CASES.items()))
     return folder
 

@@ -1,0 +1,41 @@
+-- Grain: one row for each halt behind a needless_assessment or a rubber_stamp. An assessment that no halt asked for has a
+-- row too. `position` is the answer's, and `causes` are the halt's signals and flags.
+CREATE VIEW stored.needless_halts AS
+WITH halts AS (
+    SELECT run_id, decision_id, position, time, rule, action, signals, policy_version
+    FROM stored.entries
+    WHERE halts AND NOT held
+),
+
+answers AS (
+    SELECT run_id, position, time, step, approved, unnest(closed) AS decision_id
+    FROM stored.entries
+    WHERE type = 'human.responded'
+),
+
+assessments AS (
+    SELECT run_id, position, time, step, halt_id AS decision_id
+    FROM stored.entries
+    WHERE assessment = 'silent_continue' AND assessed_level = 'implementation'
+),
+
+answered AS (
+    SELECT
+        answer.* EXCLUDE (decision_id), halt.position AS halt_position, rule, action, signals AS causes, policy_version,
+        -- Clocks of different machines can put the answer first.
+        CASE WHEN answer.time >= halt.time THEN epoch(answer.time) - epoch(halt.time) END AS wait_seconds
+    FROM (
+        SELECT 'rubber_stamp' AS pattern, * FROM answers
+        UNION ALL BY NAME SELECT 'needless_assessment' AS pattern, * FROM assessments
+    ) AS answer
+    LEFT JOIN halts AS halt USING (run_id, decision_id)
+)
+
+FROM answered
+WINDOW same_rule AS (PARTITION BY pattern, rule)
+QUALIFY pattern = 'needless_assessment' OR (
+    rule IS NOT NULL AND count(*) FILTER (approved) OVER same_rule >= 10
+    AND 100 * count(*) FILTER (approved) OVER same_rule >= 95 * count(*) OVER same_rule
+);
+
+COMMENT ON VIEW stored.needless_halts IS 'One row for each halt whose answer shows that it was not needed.';
