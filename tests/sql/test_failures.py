@@ -89,7 +89,9 @@ def weeks(tmp_path):
 
 
 def test_trends(weeks):
-    assert sorted(query(weeks, "SELECT signature, trend, runs_last_week, runs_week_before FROM failure_signatures")) == [
+    assert sorted(
+        query(weeks, "SELECT signature, trend, runs_last_week, runs_week_before FROM failure_signatures")
+    ) == [
         ("new", "new", 2, 0),
         ("quiet", "quiet", 0, 2),
         ("returned", "returned", 1, 0),
@@ -114,7 +116,9 @@ def test_a_busier_week_is_no_rise(tmp_path):
 
 def test_spread(tmp_path):
     lives = [Life(name).add("run.started", project=project) for name, project in ["ax", "by", "cy"]]
-    store_lives(tmp_path, *(fail(life, "s") for life in lives), fail(fail(Life("d"), "s", tool="sh", model="m"), "once"))
+    store_lives(
+        tmp_path, *(fail(life, "s") for life in lives), fail(fail(Life("d"), "s", tool="sh", model="m"), "once")
+    )
     assert query(tmp_path, "SELECT projects, models, tools FROM failure_signatures") == [
         (["y", "x"], ["m"], ["bash", "sh"])
     ]
@@ -134,7 +138,7 @@ def test_ways_past(tmp_path):
     runs = [
         ([test, test], "retried", "pytest"),
         ([test, edit, read, test], "edited, then retried", "edit a.py"),
-        ([test, ("cd src && pip install six", "run"), test], "ran pip install, then retried", "cd src && pip install six"),
+        ([test, ("cd a && pip install b", "run"), test], "ran pip install, then retried", "cd a && pip install b"),
         ([test, ("CI=1 bin/test -q", "check")], "used bin/test instead", "CI=1 bin/test -q"),
         ([script, ("python a.py -v", "run")], "changed the arguments", "python a.py -v"),
         ([script, ("python <<EOF print(1)", "run")], "wrote a script and ran it", "python <<EOF print(1)"),
