@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from analytics.catalog import reports
 from analytics.reader import connect
+from decisions.names import EFFORTS
 from decisions.policy import Policy
 from decisions.policy.scope import Response, Row
 
@@ -63,12 +64,20 @@ def rules_page() -> str:
         [f"`{name}`", code(row.on, " and " if row.together else ", "), code(row.when), f"`{row.action}`", row.effort]
         for name, row in effort.rules.items()
     )
+    meanings = (effort.in_use.reasoning, effort.in_use.models)
+    in_use_rows = (
+        [f"`{level}`", *(code(name for name in names if names[name] == level) for names in meanings)]
+        for level in EFFORTS
+    )
     flag_rows = ([f"`{name}`", code(row.flags), row.level or "", response(row)] for name, row in scope.flags.items())
     parts = [
         "# The default rules",
         "Each heading is a table of the [policy file](policy.md). A decision's `rule` is the key of the row that won.",
         "## `effort`",
         settings(effort, ("start", "start_when_simple", "cap", "new_each_time", "clears")),
+        "## `effort.in_use`",
+        "How reports read [the effort in use](over-escalation.md#the-effort-in-use). No decision depends on it.",
+        table(["Effort", "`reasoning`", "`models`"], in_use_rows),
         "## `effort.tiers`",
         settings(effort.tiers, type(effort.tiers).model_fields),
         "## `effort.rules`",

@@ -47,8 +47,8 @@ class InUse(Section):
     }
     """The effort that each reasoning level stands for."""
     models: dict[str, Effort] = {
-        **dict.fromkeys(("*haiku*", "*gpt-*-mini*", "*gpt-*-nano*", "*gemini-*-flash*"), "lite"),
-        **dict.fromkeys(("*sonnet*", "*gpt-4*", "*gpt-5*", "*gemini-*-pro*"), "standard"),
+        **dict.fromkeys(("*haiku*", "*gpt-*-mini*", "*gpt-*-nano*", "*gemini*flash*"), "lite"),
+        **dict.fromkeys(("*sonnet*", "*gpt-4*", "*gpt-5*", "*gemini*-pro*"), "standard"),
         **dict.fromkeys(("*opus*", "*gpt-*-pro*"), "high_assurance"),
     }
     """The same for models, where no reasoning level shows. The longest pattern that matches wins."""

@@ -1,6 +1,6 @@
 -- Grain: one row for each project, runtime and model, those with the most runs of unknown effort first.
 -- Answers: How many runs show the effort that they used?
--- Headlines: project, runtime, model, runs, with_effort, without_effort
+-- Headlines: runtime, model, runs, without_effort, project
 -- Time: inside
 CREATE VIEW effort_coverage AS
 WITH known AS (

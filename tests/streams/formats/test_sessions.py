@@ -157,3 +157,10 @@ def test_a_codex_sub_agent_has_a_parent_and_no_prompts(tmp_path):
     meta = codex("session_meta", id="s3", source={"subagent": {"thread_spawn": {"parent_thread_id": "s2"}}})
     events = events_of(tmp_path, [meta, *CODEX[1:]])
     assert ({event.parent_run_id for event in events}, of_type(events, "user.prompted")) == ({"s2"}, [])
+
+
+def test_the_reply_after_a_switch_of_model_is_marked_as_the_users_choice(tmp_path):
+    switch = line("user", "<command-name>/model</command-name>")
+    lines = [reply(said("a")), switch, reply(said("b"), id="m2"), reply(said("c"), id="m3")]
+    replies = of_type(events_of(tmp_path, lines), "model.responded")
+    assert [getattr(event, "by", None) for event in replies] == [None, "user", None]

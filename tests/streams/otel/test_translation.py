@@ -93,3 +93,22 @@ def test_failures_without_their_output_share_no_signature(details):
 def test_other_logs_give_nothing():
     other = {"resourceLogs": [{"scopeLogs": [{"logRecords": [{"body": {"stringValue": "started"}}]}]}]}
     assert translated("logs", other, logs(log("tool_decision", 1.0))) == []
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"gen_ai.request.reasoning.level": "high"},
+        {"llm.invocation_parameters": '{"reasoning_effort": "high"}'},
+        {"llm.invocation_parameters": '{"reasoning": {"effort": "high"}}'},
+        {"llm.invocation_parameters": '{"output_config": {"effort": "high"}}'},
+    ],
+)
+def test_a_spans_reasoning_level_is_kept(attributes):
+    assert translated("traces", spans(span(1, CHAT | attributes)))[-1].event.reasoning_effort == "high"
+
+
+@pytest.mark.parametrize(("source", "aside"), [("repl_main_thread", False), ("sdk", False), ("compact", True)])
+def test_a_request_keeps_its_level_and_whether_it_was_a_side_call(source, aside):
+    reply = translated("logs", logs(log("api_request", 1, effort="high", query_source=source)))[-1].event
+    assert (reply.reasoning_effort, hasattr(reply, "side_call")) == ("high", aside)
