@@ -14,6 +14,7 @@ from analytics.backtest.comparison import CHANGES, RunComparison
 from analytics.backtest.outcomes import Outcomes
 from analytics.backtest.redeciding import Redecider
 from analytics.backtest.scores import Scoreboard
+from analytics.backtest.spending import PriceTable
 from analytics.backtest.summary import Summary
 from analytics.history import open_history
 from analytics.sql_files import sql_file
@@ -34,10 +35,11 @@ def backtest(folder: Path, policy: Policy, outcomes: Outcomes | None = None) -> 
     with open_history(folder) as history, TemporaryDirectory() as scratch:
         redecider = Redecider(policy, history.policies())
         summary, scoreboard = Summary(policy.version, redecider.caveats), Scoreboard()
+        prices = PriceTable(history.connection)
         changes_file = Path(scratch) / "changes.jsonl"
         with changes_file.open("wb") as changes:
             for run_id, lives in groupby(history.lives(), lambda life: life.run_id):
-                run = RunComparison(run_id)
+                run = RunComparison(run_id, prices)
                 for life in lives:
                     for redecided in redecider.decide(life):
                         run.add(redecided)

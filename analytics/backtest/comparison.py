@@ -6,7 +6,7 @@ from typing import Final, Literal, NamedTuple, get_args
 import msgspec
 
 from analytics.backtest.redeciding import Redecided
-from analytics.backtest.spending import Meter
+from analytics.backtest.spending import Meter, PriceTable
 from decisions.decision import Decision
 from decisions.events import Event, RunEnded
 from decisions.names import Effort
@@ -50,7 +50,7 @@ class _Point(NamedTuple):
 
 
 class RunComparison:
-    def __init__(self, run_id: str) -> None:
+    def __init__(self, run_id: str, prices: PriceTable) -> None:
         self.run_id = run_id
         self.source: str | None = None
         self.task_id: str | None = None
@@ -65,7 +65,7 @@ class RunComparison:
         self._new_halt: _Point | None = None
         self._other_effort: _Point | None = None
         self._other_answer: _Point | None = None
-        self._between_halts, self._at_other_effort = Meter(), Meter()
+        self._between_halts, self._at_other_effort = Meter(prices), Meter(prices)
         self._efforts_differ = False
 
     def add(self, redecided: Redecided) -> None:
