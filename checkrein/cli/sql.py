@@ -8,7 +8,7 @@ import typer
 
 from checkrein.cli.options import Data, Limit
 from checkrein.cli.results import TABLE_ROWS, Format, Output, say_columns, write_rows
-from checkrein.cli.terminal import err
+from checkrein.cli.terminal import counted, err
 from decisions.errors import CheckreinError
 
 
@@ -34,7 +34,7 @@ def sql(
         fetched = list(islice(iter(rows.fetchone, None), most + 1))
         shown = print_table(columns, fetched[:most])
         if len(fetched) > most:
-            err.print(f"Showing the first {most:,} rows; --limit N shows more.")
+            err.print(f"Showing the first {counted(most, 'row')}; --limit N shows more.")
         if fetched:
             say_columns(len(shown), len(columns))
         else:

@@ -4,10 +4,11 @@ import shutil
 import duckdb
 import pytest
 
+from analytics import views
+from analytics.catalog import reports
 from analytics.reader import connect
-from analytics.reports import HEADLINES
 from analytics.sql_files import literal
-from analytics.store import Store, segments
+from analytics.store import Store, segments, template
 from tests.support.entries import Life, query, store_lines, stored_lines
 
 
@@ -29,7 +30,7 @@ def count_directly(folder):
 def count_attached(folder):
     with duckdb.connect() as client:
         client.execute(f"ATTACH {literal(folder / 'audit.duckdb')} AS other (READ_ONLY)")
-        for view in HEADLINES:
+        for view in reports():
             client.execute(f"FROM other.{view}").fetchall()
         return client.execute("SELECT tool_calls FROM other.runs").fetchone()[0]
 
@@ -82,7 +83,7 @@ def test_a_copy_without_the_private_database_can_be_read(folder):
 
 def test_a_missing_store_reads_as_empty_and_is_not_created(tmp_path, caplog):
     with connect(tmp_path / "missing") as connection:
-        assert [connection.execute(f"FROM {view}").fetchall() for view in HEADLINES] == [[]] * len(HEADLINES)
+        assert [connection.execute(f"FROM {view}").fetchall() for view in reports()] == [[]] * len(reports())
     assert "checkrein replay" in caplog.text
     assert not (tmp_path / "missing").exists()
 
@@ -136,3 +137,23 @@ def test_a_snapshot_stays_small_when_a_writer_outruns_sealing(tmp_path, monkeypa
         store_lines(tmp_path, lines, seal_bytes=50_000)
     assert count_directly(tmp_path) == 256
     assert stored_lines(tmp_path) == lines
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_store_of_an_older_release_gets_the_new_views(tmp_path, monkeypatch, writable):
+    with monkeypatch.context() as older:
+        older.setattr(views, "definitions", lambda: "CREATE VIEW runs AS SELECT 'run' AS run_id, 0 AS tool_calls;")
+        older.setattr(template, "version", lambda: "older")
+        older.setattr(template, "_make", template._make.__wrapped__)
+        store_lines(tmp_path, Life().calls(2).lines)
+    assert count_directly(tmp_path) == 0
+    if not writable:
+        (tmp_path / "store.sqlite").unlink()
+    assert query(tmp_path, "SELECT tool_calls, (SELECT count(*) FROM events) FROM runs") == [(2, 2)]
+    assert (count_directly(tmp_path), len(list(tmp_path.glob("template-*")))) == (2 * writable, 1)
+
+
+def test_the_next_process_creates_no_view(folder, monkeypatch):
+    monkeypatch.delattr(template, "_make")
+    store_lines(folder, Life().calls(6).lines)
+    assert count_directly(folder) == 6

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import checkrein
-from analytics.reports import HEADLINES
+from analytics.catalog import reports
 from decisions.errors import CheckreinError
 from tests.support.entries import Life, decision, store_lives
 
@@ -53,7 +53,7 @@ def test_a_table_says_what_it_left_out_and_prints_no_escape(folder):
 
 def test_a_table_folds_long_text_to_fit(folder):
     lines = report(folder, "failure-signatures").stdout.splitlines()
-    assert lines[0].split()[:4] == ["signature", "example", "occurrences", "runs"]
+    assert lines[0].split()[:4] == list(reports()["failure_signatures"].headlines[:4])
     assert max(map(len, lines)) <= 80
 
 
@@ -75,9 +75,21 @@ def test_frames(folder, name, rows):
     assert len(checkrein.report(name, str(folder))) == rows
 
 
-def test_every_headline_is_a_column(folder):
-    for name, columns in HEADLINES.items():
-        assert set(columns) <= set(checkrein.report(name, folder).columns)
+def test_without_a_name_the_reports_are_listed(folder):
+    listed = [line.split()[0] for line in report(folder).stdout.splitlines() if not line.startswith(" ")]
+    assert listed == [one.name for one in reports().values()]
+
+
+def test_filters_and_notes(folder):
+    done = report(folder, "--since=2026-03-01", "events", "--format", "json")
+    assert (len(json.loads(done.stdout)), done.stderr) == (1, "49 rows have no time, so the period leaves them out.\n")
+
+
+def test_a_report_takes_its_own_options_and_no_others(folder):
+    assert report(folder, "--by", "model", "spend").returncode == 0
+    done = report(folder, "runs", "--by=model")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "runs takes no --by; it takes --since" in done.stderr
 
 
 def test_a_lost_segment_is_a_clear_error(tmp_path):

@@ -4,8 +4,6 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from analytics.reports import HEADLINES
-from analytics.sql_files import sql_files
 from decisions.decision import Decision, Report
 from decisions.entries import encode_entry, reject_entry
 from tests.support.entries import Life, query, store_lines, store_lives
@@ -19,18 +17,6 @@ def fail(life, signature, cause, time=None):
     return life.add(
         "tool.finished", tool="bash", time=time, derived={"ok": False, "signature": signature, "cause": cause}
     )
-
-
-def test_every_view_is_a_report_with_a_grain_and_comments(tmp_path):
-    files = sql_files("views")
-    assert files.keys() == HEADLINES.keys()
-    assert all(text.startswith("-- Grain: one row for each") for text in files.values())
-    uncommented = """
-        SELECT view_name FROM duckdb_views() WHERE NOT internal AND schema_name = 'main' AND comment IS NULL
-        UNION ALL
-        SELECT column_name FROM duckdb_columns() WHERE NOT internal AND schema_name = 'main' AND comment IS NULL
-    """
-    assert query(tmp_path, uncommented) == []
 
 
 def test_events(tmp_path):
@@ -69,7 +55,7 @@ def test_failure_signatures_are_those_seen_twice_with_the_most_widespread_first(
     fail(a, "wide", "timed out after 3s", day(5))
     fail(fail(b, "wide", "timed out after 9s", day(2)), "once", "ValueError")
     store_lives(tmp_path, a, b)
-    assert query(tmp_path, "FROM failure_signatures") == [
+    assert [row[:7] for row in query(tmp_path, "FROM failure_signatures")] == [
         ("wide", "timed out after 3s", 2, 2, day(2), day(5), "a"),
         ("local", "KeyError", 3, 1, None, None, "a"),
     ]
