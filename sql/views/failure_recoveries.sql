@@ -15,8 +15,7 @@ WITH last_failures AS (
         max(step) AS step,
         arg_max_null(way_past, position) AS way_past,
         arg_max_null(way_past_call, position) AS way_past_call
-    FROM stored.failures
-    LEFT JOIN stored.recoveries USING (position)
+    FROM stored.recoveries
     WHERE stored.in_period(time) AND starts_with(signature, lower(coalesce(getvariable('checkrein_signature')::VARCHAR, '')))
     GROUP BY signature, run_id
 ),

@@ -24,8 +24,7 @@ SELECT
     model,
     agent_id,
     position
-FROM stored.failures
-JOIN stored.failure_costs USING (position)
+FROM stored.failure_costs
 JOIN stored.origins USING (run_id)
 WHERE starts_with(signature, lower(coalesce(getvariable('checkrein_signature')::VARCHAR, '')))
 ORDER BY position DESC;

@@ -1,10 +1,8 @@
 -- Grain: one row for each failure. A reply belongs to its agent's latest failure, so none is counted twice. The
 -- failure is charged the replies until the agent got past it, and at least the first, which had to read it.
 CREATE VIEW stored.failure_costs AS
-WITH failed AS (
-    SELECT run_id, hash(run_id, agent_id) AS agent, position, past_position, past_step, way_past, way_past_call
-    FROM stored.failures
-    LEFT JOIN stored.recoveries USING (position)
+WITH failed AS MATERIALIZED (
+    SELECT *, hash(run_id, agent_id) AS agent FROM stored.recoveries
 ),
 
 replies AS (
@@ -15,7 +13,7 @@ replies AS (
 ),
 
 following AS (
-    SELECT failure.position, reply.position AS reply_position, past_position, tokens, cost_usd
+    SELECT failure.position, reply.position AS reply, reply.position < past_position AS until_past, tokens, cost_usd
     FROM replies AS reply
     ASOF JOIN (SELECT agent, position, past_position FROM failed) AS failure
         ON reply.agent = failure.agent AND reply.position > failure.position
@@ -24,12 +22,9 @@ following AS (
 charges AS (
     SELECT
         position,
-        count(*) FILTER (reply_position < past_position) AS replies_until_past,
-        if(replies_until_past > 0, sum(tokens) FILTER (reply_position < past_position), arg_min_null(tokens, reply_position))
-            AS tokens,
-        if(replies_until_past > 0, sum(cost_usd) FILTER (reply_position < past_position), arg_min_null(cost_usd, reply_position))
-            AS cost_usd,
-        bool_or(following.cost_usd IS NULL) FILTER (reply_position < past_position) AS partly_priced
+        if(bool_or(until_past), sum(tokens) FILTER (until_past), arg_min_null(tokens, reply)) AS tokens,
+        if(bool_or(until_past), sum(cost_usd) FILTER (until_past), arg_min_null(cost_usd, reply)) AS cost_usd,
+        bool_or(following.cost_usd IS NULL) FILTER (until_past) AS partly_priced
     FROM following
     GROUP BY position
 ),
@@ -40,7 +35,7 @@ nothing_spent AS (
 )
 
 SELECT
-    position, past_step, way_past, way_past_call,
+    failed.*,
     try_cast(if(charges.position IS NULL, nothing_spent.tokens, charges.tokens) AS BIGINT) AS tokens,
     if(charges.position IS NULL, nothing_spent.cost_usd, charges.cost_usd) AS cost_usd,
     coalesce(partly_priced, if(charges.position IS NULL, nothing_spent.cost_usd, charges.cost_usd) IS NULL) AS unpriced

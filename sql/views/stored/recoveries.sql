@@ -1,4 +1,4 @@
--- Grain: one row for each failed call that its agent got past: within ten calls, a call with the same aim succeeded.
+-- Grain: one row for each failure. Its agent got past it if, within ten calls, one with the same aim succeeded.
 -- The aim is the kind of call, or for a kind as wide as `run`, the program. Looking ahead by a fixed number of steps
 -- keeps this an equality join, whatever the length of a run.
 CREATE MACRO stored.program(label) AS regexp_extract(
@@ -6,29 +6,37 @@ CREATE MACRO stored.program(label) AS regexp_extract(
 );
 
 CREATE VIEW stored.recoveries AS
-WITH ahead AS (
-    SELECT position, hash(run_id, life, agent_id) AS agent, call_kind, label, step + unnest(range(1, 11)) AS later_step
-    FROM stored.failures
+WITH failed AS MATERIALIZED (
+    SELECT *, stored.program(label) AS program FROM stored.failures
+),
+
+-- Ten rows a failure, so they hold hashes where they can.
+ahead AS (
+    SELECT
+        position, hash(run_id, life, agent_id) AS agent, call_kind, hash(label) AS call,
+        if(call_kind IN ('run', 'other'), program, NULL) AS program,
+        step + unnest(range(1, 11)) AS later_step
+    FROM failed
     WHERE label IS NOT NULL
 ),
 
 successes AS (
     SELECT
-        failed.position, failed.call_kind AS failed_kind, failed.label AS failed_label,
-        later.position AS later_position, later.step, later.call_kind, later.label,
-        later.label = failed.label OR later.call_kind = failed.call_kind AND (
-            failed.call_kind NOT IN ('run', 'other') OR stored.program(later.label) = stored.program(failed.label)
-        ) AS same_aim
-    FROM ahead AS failed
-    JOIN stored.calls AS later ON hash(later.run_id, later.life, later.agent_id) = agent AND later.step = later_step
+        failed.position, later.position AS later_position, later.step, later.call_kind, later.label,
+        CASE
+            WHEN hash(later.label) = failed.call THEN true
+            WHEN later.call_kind <> failed.call_kind OR NOT contains(later.label, failed.program) THEN false
+            WHEN failed.program IS NULL THEN later.call_kind = failed.call_kind
+            ELSE stored.program(later.label) = failed.program
+        END AS same_aim
+    FROM stored.calls AS later
+    JOIN ahead AS failed ON hash(later.run_id, later.life, later.agent_id) = agent AND later.step = later_step
     WHERE later.ok
 ),
 
 passes AS (
     SELECT
         position,
-        any_value(failed_kind) AS failed_kind,
-        any_value(failed_label) AS failed_label,
         min(later_position) FILTER (same_aim) AS past_position,
         min(step) FILTER (same_aim) AS past_step,
         arg_min(label, step) FILTER (same_aim) AS past_label,
@@ -43,18 +51,18 @@ passes AS (
 )
 
 SELECT
-    position,
+    failed.*,
     past_position,
     past_step,
     CASE
-        WHEN failed_kind = 'edit' THEN if(looked, 'read, then edited again', 'edited again')
-        WHEN failed_kind IN ('read', 'search') AND past_label <> failed_label THEN 'looked elsewhere'
+        WHEN past_position IS NULL THEN NULL
+        WHEN call_kind = 'edit' THEN if(looked, 'read, then edited again', 'edited again')
+        WHEN call_kind IN ('read', 'search') AND past_label <> label THEN 'looked elsewhere'
         WHEN contains(past_label, '<<') THEN 'wrote a script and ran it'
-        WHEN stored.program(past_label) <> stored.program(failed_label)
-            THEN format('used {} instead', stored.program(past_label))
+        WHEN stored.program(past_label) <> program THEN format('used {} instead', stored.program(past_label))
         WHEN edited THEN 'edited, then retried'
         WHEN ran THEN format('ran {}, then retried', stored.program(ran_label))
-        WHEN past_label <> failed_label THEN 'changed the arguments'
+        WHEN past_label <> label THEN 'changed the arguments'
         ELSE 'retried'
     END AS way_past,
     CASE
@@ -62,6 +70,7 @@ SELECT
         WHEN starts_with(way_past, 'ran ') THEN ran_label
         ELSE past_label
     END AS way_past_call
-FROM passes;
+FROM failed
+LEFT JOIN passes USING (position);
 
-COMMENT ON VIEW stored.recoveries IS 'One row for each failed call that its agent got past, with how.';
+COMMENT ON VIEW stored.recoveries IS 'One row for each failure, with how its agent got past it, if it did.';
