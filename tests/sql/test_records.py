@@ -1,4 +1,4 @@
-"""The views that show what was stored: events, decisions, rejects and failure_signatures."""
+"""The views that show what was stored: events, decisions and rejects."""
 
 from datetime import UTC, datetime
 
@@ -46,16 +46,3 @@ def test_rejects(tmp_path):
     reject = reject_entry("a.jsonl", "line 3", "not JSON", "{oops", day(4).timestamp())
     store_lines(tmp_path, [*Life().calls(1).lines, encode_entry(reject)])
     assert query(tmp_path, "FROM rejects") == [("a.jsonl", "line 3", "not JSON", "{oops", day(4))]
-
-
-def test_failure_signatures_are_those_seen_twice_with_the_most_widespread_first(tmp_path):
-    a, b = Life("a").calls(2), Life("b")
-    for _ in range(3):
-        fail(a, "local", "KeyError")
-    fail(a, "wide", "timed out after 3s", day(5))
-    fail(fail(b, "wide", "timed out after 9s", day(2)), "once", "ValueError")
-    store_lives(tmp_path, a, b)
-    assert [row[:7] for row in query(tmp_path, "FROM failure_signatures")] == [
-        ("wide", "timed out after 3s", 2, 2, day(2), day(5), "a"),
-        ("local", "KeyError", 3, 1, None, None, "a"),
-    ]
