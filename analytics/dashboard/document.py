@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 
 import msgspec
 
-from analytics.dashboard.sections import Asked, read_sections, script_safe
+from analytics.dashboard.sections import Asked, read_run, read_sections, script_safe
 from analytics.filters import Filters
 from analytics.reports import open_reports
 
@@ -28,21 +28,27 @@ class Document(NamedTuple):
     timelines: int
 
 
-class _Totals(msgspec.Struct):
-    runs: int
-
-
 def build(folder: Path, filters: dict[str, str], *, live: bool = False, run_id: str | None = None) -> Document:
-    """Make the page for a store. `filters` are the arguments of `Filters.parse`, as the user typed them."""
+    """Make the page for a store. `filters` are the arguments of `Filters.parse`, as the user typed them.
+
+    With `run_id` the page holds only that run's timeline, whether or not the filters choose it.
+    """
     made = datetime.now(UTC)
-    with open_reports(folder, Filters.parse(**filters), hint=not live) as reports:
+    with open_reports(folder, Filters.parse(**filters) if run_id is None else Filters(), hint=not live) as reports:
         if live:  # the other cores are left to the gates
             reports.connection.execute("SET threads = 1")
         asked = Asked(reports)
-        sections = read_sections(asked, run_id)
+        sections = read_sections(asked) if run_id is None else read_run(reports.connection, run_id)
     notes = {name: {note.name: str(note) for note in report.notes()} for name, report in asked.items()}
     readable = {name: os.fsencode(value).decode(errors="replace") for name, value in filters.items()}
-    content = {"made": made, "live": live, "filters": readable, "notes": notes, "sections": sections}
+    content = {
+        "made": made,
+        "live": live,
+        "only_run": run_id,
+        "filters": readable,
+        "notes": notes,
+        "sections": sections,
+    }
     data = script_safe(msgspec.json.encode(content))
     script, style = _assets(*_SCRIPTS), _assets(*_STYLES)
     form_action = "'self'" if live else "'none'"
@@ -51,8 +57,8 @@ def build(folder: Path, filters: dict[str, str], *, live: bool = False, run_id: 
         f" form-action {form_action}; require-trusted-types-for 'script'"
     )
     html = Template(_assets("page.html")).substitute(policy=policy, style=style, script=script, data=data.decode())
-    totals = msgspec.json.decode(sections["totals"].rows[0], type=_Totals)
-    return Document(html.encode(), policy, totals.runs, len(sections["timelines"].rows))
+    timelines = sections["timelines"]
+    return Document(html.encode(), policy, sections.get("runs", timelines).total, len(timelines.rows))
 
 
 def _assets(*names: str) -> str:

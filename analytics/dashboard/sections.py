@@ -53,8 +53,7 @@ class Asked(dict[str, Report]):
         return template.substitute({name: self[name].table for name in template.get_identifiers()})
 
 
-def read_sections(asked: Asked, run_id: str | None = None) -> dict[str, Section]:
-    """Read every section. The timeline of `run_id` comes first, so it is never left out."""
+def read_sections(asked: Asked) -> dict[str, Section]:
     connection = asked.reports.connection
     sections: dict[str, Section] = {}
     room = ALL_BYTES
@@ -62,9 +61,19 @@ def read_sections(asked: Asked, run_id: str | None = None) -> dict[str, Section]
         limit = _SIGNATURE_ROWS if name == "signatures" else SECTION_ROWS
         sections[name] = _read(connection, asked.fill_in(query), [], limit, min(room, SECTION_BYTES))
         room -= sections[name].size
-    wanted = list(dict.fromkeys(filter(None, [run_id, *_linked_runs(sections)])))
-    query = sql_file("dashboard/timelines", runs=asked["runs"].table, run_events=RUN_EVENTS, all_events=ALL_EVENTS)
-    return sections | {"timelines": _read(connection, query, [wanted], len(wanted), room)}
+    wanted = list(dict.fromkeys(filter(None, _linked_runs(sections))))
+    return sections | _timelines(connection, asked["runs"].table, wanted, room)
+
+
+def read_run(connection: DuckDBPyConnection, run_id: str) -> dict[str, Section]:
+    """Read one timeline, and nothing else."""
+    connection.execute("CREATE TEMP TABLE one_run AS FROM runs WHERE run_id = ?", [run_id])
+    return _timelines(connection, "one_run", [run_id], ALL_BYTES)
+
+
+def _timelines(connection: DuckDBPyConnection, runs: str, wanted: list[str], room: int) -> dict[str, Section]:
+    query = sql_file("dashboard/timelines", runs=runs, run_events=RUN_EVENTS, all_events=ALL_EVENTS)
+    return {"timelines": _read(connection, query, [wanted], len(wanted), room)}
 
 
 def script_safe(json: bytes) -> bytes:

@@ -4,20 +4,27 @@ WITH wanted AS (
     SELECT unnest(ids) AS run_id, generate_subscripts(ids, 1) AS rank FROM (SELECT ?::VARCHAR[] AS ids)
 ),
 
+in_use AS (
+    SELECT position, reported_effort AS used
+    FROM stored.effort_points
+    WHERE reported_effort IS NOT NULL AND run_id IN (SELECT run_id FROM wanted)
+),
+
 candidates AS (
     SELECT
-        run_id, position, step, signature,
+        run_id, position, step, signature, used,
         coalesce(NOT held AND (action <> 'continue' OR effort_before <> effort_after), false) AS decided,
         decided OR type <> 'tool.finished' AS notable
     FROM stored.entries
+    LEFT JOIN in_use USING (position)
     WHERE kind = 'event' AND run_id IN (SELECT run_id FROM wanted) AND (
-        type NOT IN ('tool.requested', 'model.responded') OR reported_effort IS NOT NULL OR decided
+        type NOT IN ('tool.requested', 'model.responded') OR used IS NOT NULL OR decided
     )
 ),
 
 numbered AS (
     SELECT
-        run_id, position, decided,
+        run_id, position, decided, used,
         row_number() OVER in_run AS n,
         count(*) OVER (PARTITION BY run_id) AS all_events,
         CASE
@@ -40,7 +47,7 @@ fitting AS (
 ),
 
 chosen AS (
-    SELECT position, n, decided
+    SELECT position, n, decided, used
     FROM numbered
     SEMI JOIN fitting USING (run_id)
     QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY priority, least(n, all_events - n), n) <= $run_events
@@ -51,7 +58,7 @@ told AS (
         run_id, n,
         -- Merging into an empty object drops the NULL fields.
         json_merge_patch('{}', to_json({
-            n: n, step: step, type: type, time: time, effort: effort, reported_effort: reported_effort,
+            n: n, step: step, type: type, time: time, effort: effort, reported_effort: used,
             tool: left(tool, 60), label: left(label, 200), ok: ok, cause: left(cause, 300),
             agent_id: left(agent_id, 60), approved: approved, outcome: outcome
         }), if(decided, to_json({

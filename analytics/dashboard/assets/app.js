@@ -23,14 +23,28 @@ function nothingStored() {
   return [heading("Nothing to show"), advice];
 }
 
+// The gateway has a small page for each single run, beside the whole one.
+function reload(onlyRun) {
+  const query = new URLSearchParams({ ...data.filters, ...(onlyRun == null ? {} : { run: onlyRun }) });
+  location.replace(`?${query}${location.hash}`);
+  return empty("Loading…");
+}
+
+function content(name, parts) {
+  const page = pages.get(name);
+  if (!page) return [heading("No such page"), note(link(address(), "Go to the overview"))];
+  if (name === "run") return page.draw(...parts);
+  if (data.only_run != null) return [heading(page.tab ?? name), reload(null)];
+  return rowsOf("totals")[0].runs ? page.draw(...parts) : nothingStored();
+}
+
 function show(moved) {
-  const [name, ...parts] = currentParts();
-  const page = pages.get(name || "overview");
-  const lost = () => [heading("No such page"), note(link(address(), "Go to the overview"))];
+  const [first, ...parts] = currentParts();
+  const name = first || "overview";
   main.replaceChildren();
-  fill(main, {}, [!page ? lost() : rowsOf("totals")[0].runs ? page.draw(...parts) : nothingStored()]);
+  fill(main, {}, [content(name, parts)]);
   for (const tab of document.querySelectorAll("nav a")) {
-    tab.ariaCurrent = tab.hash === address(page?.under ?? (name || "overview")) ? "page" : null;
+    tab.ariaCurrent = tab.hash === address(pages.get(name)?.under ?? name) ? "page" : null;
   }
   const title = main.querySelector("h1");
   document.title = `${title.textContent} · Checkrein`;
@@ -58,7 +72,7 @@ const tab = ([name, page]) => page.tab && link(address(name), page.tab, page.wai
 const applied = Object.entries(data.filters).map(([name, value]) => `${name} ${value}`);
 fill(document.querySelector("nav"), {}, [[...pages].map(tab)]);
 fill(document.getElementById("scope"), {}, [data.live ? filterForm() : applied.length > 0 && sub("Filtered", ...applied)]);
-fill(document.getElementById("scope"), {}, [sub(data.notes.runs.no_time, data.notes.runs.no_match)]);
+fill(document.getElementById("scope"), {}, [sub(data.notes.runs?.no_time, data.notes.runs?.no_match)]);
 fill(document.querySelector("footer"), {}, [
   `As of ${minute(data.made)}. Times are UTC, and a dash means unknown.`,
   data.live && " Reload for newer runs.",

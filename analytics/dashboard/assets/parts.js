@@ -6,6 +6,7 @@ const ROWS_AT_FIRST = 25;
 const address = (...parts) => "#/" + parts.filter((part) => part != null).map(encodeURIComponent).join("/");
 const link = (href, ...children) => html("a", { href }, children);
 const code = (text) => html("code", {}, text);
+const prose = known((text) => text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? code(part) : part)));
 const note = (...children) => html("p", { class: "note" }, children);
 const sub = (...parts) => html("div", { class: "note" }, parts.filter(Boolean).join(" · "));
 const unpriced = (rows) => rows > 0 && sub(`${count(rows)} unpriced`);
@@ -36,7 +37,7 @@ function tiles(...all) {
 
 // A column has a `title`, the `field` to sort by, and `show(value, row)`.
 const textColumn = (title, field, show = known(String)) => ({ title, field, show, kind: "text" });
-const wideColumn = (title, field, show = known(String)) => ({ title, field, show, kind: "wide" });
+const wideColumn = (title, field, show = prose) => ({ title, field, show, kind: "wide" });
 const numberColumn = (title, field, show = count) => ({ title, field, show, kind: "number" });
 const runColumn = textColumn("Run", "run_id", (id, row) => [runLink(id, row.step), sub(row.project)]);
 

@@ -41,11 +41,12 @@ def test_a_long_run_keeps_its_ends_and_its_decisions(tmp_path):
     assert {1, 596, 600, 1000} <= {one["step"] for one in run["events"]}
 
 
-def test_rows_past_the_limits_are_counted_and_an_asked_run_comes_first(tmp_path, monkeypatch):
+def test_rows_past_the_limits_are_counted_and_any_run_can_be_asked_for(tmp_path, monkeypatch):
     replay_events([ran(f"echo {n}" + "<" * 100, run_id=f"r{run}") for run in range(30) for n in range(20)], tmp_path)
     monkeypatch.setattr(sections, "SECTION_ROWS", 20)
     monkeypatch.setattr(sections, "ALL_BYTES", 60_000)
-    found = read(tmp_path, run_id="r9")
+    found = read(tmp_path)
     assert (found["runs"]["total"], len(found["runs"]["rows"])) == (30, 20)
-    assert found["timelines"]["rows"][0]["run_id"] == "r9"
+    assert "r9" not in [run["run_id"] for run in found["timelines"]["rows"]]
+    assert [len(run["events"]) for run in read(tmp_path, run_id="r9")["timelines"]["rows"]] == [20]
     assert 40_000 < len(json.dumps(found, separators=(",", ":")).replace("<", r"\u003c")) < 61_000

@@ -35,6 +35,8 @@ def test_a_run_that_the_page_lacks_is_asked_for(gateway, browse):
     page = browse(f"{gateway.url}/dashboard#/run/absent")
     expect(page.locator("main")).to_contain_text("No such run", timeout=30_000)
     assert "?run=absent" in page.url
+    page.get_by_role("link", name="Runs").click()
+    expect(page.locator("a.run")).to_have_text("live", timeout=30_000)
 
 
 def test_a_password_opens_only_the_dashboard(serve):

@@ -1,8 +1,8 @@
 pages.set("checkpoints", {
   tab: "Checkpoints",
-  waiting: () => data.sections.pending.total,
+  waiting: () => data.sections.pending?.total,
   draw() {
-    const question = (what, row) => [what, sub(row.recommendation),
+    const question = (what, row) => [prose(what), sub(row.recommendation),
       note(code(`checkrein approve ${row.id}`), " or ", code(`checkrein deny ${row.id}`))];
     const status = (status, row) => [badge(status, { approved: "good", denied: "bad" }[status]), sub(row.answered_by)];
     return [

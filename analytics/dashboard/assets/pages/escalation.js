@@ -8,7 +8,7 @@ pages.set("over-escalation", {
       numberColumn("Waiting", "wait_seconds", duration),
     ];
     const change = (suggestion, row) =>
-      [suggestion, row.policy_key && note(code([row.policy_key, row.policy_value].filter(Boolean).join(" = ")))];
+      [prose(suggestion), row.policy_key && note(code([row.policy_key, row.policy_value].filter(Boolean).join(" = ")))];
     const findings = () => [
       card("Patterns, and what to change", table("patterns", [
         textColumn("Pattern", "pattern", words),
@@ -18,7 +18,7 @@ pages.set("over-escalation", {
       ]), note("Try a change on the stored runs with ", code("checkrein backtest"), ".")),
       card("Findings", table("findings", [
         runColumn,
-        wideColumn("What happened", "detail", (detail, row) => [detail, sub(words(row.pattern))]),
+        wideColumn("What happened", "detail", (detail, row) => [prose(detail), sub(words(row.pattern))]),
         ...extras,
       ])),
     ];
@@ -29,7 +29,7 @@ pages.set("over-escalation", {
         : empty("No over-escalation was found", "Runs that report a reasoning level, or send ", code("effort.changed"), ", can be judged best."),
       rowsOf("unanswered").length > 0 && card("The opposite: failed with a signal left unanswered", table("unanswered", [
         runColumn,
-        wideColumn("What happened", "detail", (detail, row) => [detail, sub(row.suggestion)]),
+        wideColumn("What happened", "detail", (detail, row) => [prose(detail), sub(row.suggestion)]),
         textColumn("Signal", "signal", words),
         numberColumn("Cost after", "cost_after", money),
       ])),

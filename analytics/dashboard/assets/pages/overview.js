@@ -6,7 +6,9 @@ pages.set("overview", {
     const periods = rowsOf("trend").map((row) =>
       ({ ...row, label: `${row.unit === "day" ? "on" : `in the ${row.unit} from`} ${row.start}` }));
     const trend = (name, field, format, untimed) =>
-      card(`${name} by ${periods[0].unit}`, trendChart(name, periods, field, format), untimed > 0 && sub(`Not shown: ${format(untimed)} with no time`));
+      card(`${name} by ${periods[0].unit}`,
+        periods.some((period) => period[field] > 0) ? trendChart(name, periods, field, format) : empty("None to draw"),
+        untimed > 0 && sub(`Not shown: ${format(untimed)} with no time`));
     const shares = (dimension) => card(`Spend by ${dimension}`, barList(rowsOf("spend_shares")
       .filter((row) => row.dimension === dimension).map((row) => ({ name: row.name ?? "not named", value: row.cost_usd })), money));
     return [
@@ -15,7 +17,8 @@ pages.set("overview", {
         ["Spend", money(totals.cost_usd), totals.estimated_usd ? `${money(totals.estimated_usd)} is from list prices`
           : totals.unpriced_runs && `${plural(totals.unpriced_runs, "run")} with no price`, address("runs")],
         ["Runs", count(totals.runs), `${plural(totals.tool_calls, "call")}, ${count(totals.failed_calls)} failed`, address("runs")],
-        ["Spend after waste began", money(waste.cost_after), `in ${plural(waste.runs, "run")}`, address("waste")],
+        ["Spend after waste began", money(waste.cost_after), `in ${plural(waste.runs, "run")}${waste.unpriced ? `, ${count(waste.unpriced)} unpriced` : ""}`,
+          address("waste")],
         ["Over-escalations", count(data.sections.findings.total), "more than was needed", address("over-escalation")],
         ["Pending checkpoints", count(data.sections.pending.total), "waiting for a person", address("checkpoints")],
       ),
@@ -27,9 +30,10 @@ pages.set("overview", {
       grid(spendChange(), card("What keeps failing", !rowsOf("signatures").length ? noSignatures() : [
         table("signatures", [
           wideColumn("Failure", "example", failureLink),
+          textColumn("Trend", "trend", trendBadge),
           numberColumn("Runs", "runs"),
           numberColumn("Cost", "cost_usd", money),
-        ], { limit: 6 }),
+        ], { limit: 7 }),
         note(link(address("signatures"), `All ${plural(data.sections.signatures.total, "signature")}`)),
       ])),
       rowsOf("spend_shares").length > 0 && grid(shares("project"), shares("model")),
@@ -39,21 +43,31 @@ pages.set("overview", {
 });
 
 const FACTORS = {
-  runs: "Number of runs", calls: "Calls in a run", context: "Context size", cache: "Cache share",
-  output: "Output size", price: "Price", no_tokens: "Cost without tokens",
+  runs: ["Number of runs", count, "runs"],
+  calls: ["Calls", compact, "model calls a run"],
+  context: ["Context size", compact, "tokens a call"],
+  cache: ["Cache share", percent, "of input"],
+  output: ["Output size", compact, "tokens a call"],
+  price: ["Price", money, "a million tokens"],
+  no_tokens: ["Cost without tokens", money, ""],
 };
 
 function spendChange() {
   const factors = rowsOf("spend_change").filter((row) => row.change_usd != null);
   if (!factors.length) return card("Why spend changed", empty("Nothing to compare", "It takes two periods with priced runs."));
-  const [{ before_period, after_period, before_usd, after_usd }] = factors;
-  const level = number({ notation: "compact", maximumSignificantDigits: 3 });
-  const factor = ({ factor, change_usd, before, after, unit }) =>
-    ({ name: FACTORS[factor] ?? words(factor), value: change_usd, remark: `${level(before)} → ${level(after)} ${unit}` });
+  const [{ before_period, after_period, before_usd, after_usd, top_project, top_model, top_change_usd }] = factors;
+  const { unpriced_replies, no_time } = data.notes.spend_change;
+  const period = (label) => ` (${label.replace("..", " to ")})`;
+  const factor = ({ factor, change_usd, before, after }) => {
+    const [name, level, unit] = FACTORS[factor];
+    return { name, value: change_usd, remark: `${level(before)} → ${level(after)} ${unit}` };
+  };
   return card("Why spend changed",
-    note(html("strong", {}, money(before_usd)), ` in ${before_period}, then `, html("strong", {}, money(after_usd)), ` in ${after_period}`),
+    note(html("strong", {}, money(before_usd)), period(before_period), " → ",
+      html("strong", {}, money(after_usd)), period(after_period)),
     barList(factors.map(factor), signedMoney, { signed: true }),
-    Object.values(data.notes.spend_change).map((text) => sub(text)));
+    note(`The largest move is ${signedMoney(top_change_usd)}, in ${top_project ?? "no project"} on ${top_model ?? "no named model"}. `,
+      [unpriced_replies, no_time].filter(Boolean).join(" ")));
 }
 
 function uncounted(totals) {

@@ -39,7 +39,7 @@ pages.set("run", {
         ["Outcome", words(run.outcome), run.stop_reason && `last halt: ${words(run.stop_reason)}`],
       ),
       card("Effort, decisions and calls", runChart(run.events, (n) => items[n].focus()),
-        note("The line is the decided effort, and a ring is what the runtime reported. Tall red calls failed.")),
+        note("The line is the decided effort, and a ring is the effort that the runtime used. Tall red calls failed.")),
       card("Timeline",
         html("label", { class: "note" }, brief, " Hide calls that went well"),
         leftOut > 0 && note(`${plural(leftOut, "entry", "entries")} of this long run are left out. Decisions and the calls before them are kept first.`),
@@ -58,13 +58,8 @@ function shellWord(text) {
 }
 
 function missingTimeline(id) {
-  const query = new URLSearchParams(location.search);
-  if (data.live && query.get("run") !== id) {
-    query.set("run", id);
-    location.replace(`?${query}${location.hash}`);
-    return empty("Loading this run…");
-  }
-  if (data.live) return empty("No such run", "Check its id, or clear the filters above.");
+  if (data.live && data.only_run !== id) return reload(id);
+  if (data.live) return empty("No such run", "Check its id. A new run shows here within seconds.");
   return empty("This run's timeline is not in this file", "The file holds as many as fit. See it with ",
     explainCommand(id), ", or in the live dashboard of ", code("checkrein serve"), ".");
 }
@@ -93,7 +88,7 @@ function timelineItem(event) {
 function decisionBox(event) {
   const moved = event.effort_before !== event.effort && `effort ${words(event.effort_before)} → ${words(event.effort)}`;
   return html("div", { class: `decision ${toneOf(event.action)}` },
-    actionBadge(event.action), " ", event.what,
+    actionBadge(event.action), " ", event.what && prose(event.what),
     facts({ Why: event.why, Advice: event.recommendation, Signals: words(event.signals.join(", ")), More: explainCommand(event.decision_id) }),
     sub(`rule ${event.rule}`, moved, !event.enforced && "observed only"));
 }

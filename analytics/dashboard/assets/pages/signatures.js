@@ -1,5 +1,6 @@
 const trendBadge = (trend) => badge(trend, { new: "bad", returned: "bad", rising: "warn" }[trend]) ?? "–";
-const failureLink = (example, row) => link(address("signature", row.signature), code(example || row.signature));
+const failureLink = (example, row) =>
+  html("a", { href: address("signature", row.signature), class: "two-lines" }, code(example || row.signature));
 const noSignatures = () => empty("No failure has been seen twice", "A failure shows here once it comes back, in any run.");
 
 pages.set("signatures", {

@@ -7,20 +7,20 @@ pages.set("waste", {
     if (!rowsOf("waste").length) return [top, noWaste()];
     const [total] = rowsOf("waste_total");
     const signal = ({ signal, episodes, warnings, worked }) =>
-      ({ name: words(signal), value: episodes, remark: warnings && `progress followed ${worked} of ${plural(warnings, "warning")}` });
+      ({ name: words(signal), value: episodes, remark: warnings && `${count(worked)} of ${plural(warnings, "warning")} worked` });
     return [
       top,
       tiles(
         ["Runs with waste", count(total.runs), `of ${count(rowsOf("totals")[0].runs)}; ${count(total.halted)} halted`],
         ["Calls after the first sign", count(total.calls_after)],
-        ["Spend after the first sign", money(total.cost_after), total.unpriced && `${plural(total.unpriced, "run")} with no price`],
+        ["Spend after the first sign", money(total.cost_after), total.unpriced && `${plural(total.unpriced, "run")} not counted, for lack of a cost by step`],
       ),
       card("Episodes by signal", barList(rowsOf("waste_signals").map(signal), count)),
       card("Episodes", note("“After” reaches to the end of the run, so the episodes of one run overlap."), table("waste", [
         runColumn,
-        wideColumn("What happened", "what", (what, row) => [what, sub(words(row.signal), `step ${row.step}`)]),
-        textColumn("Decision", "action", actionBadge),
-        textColumn("Then", "result", words),
+        wideColumn("What happened", "what", (what, row) => [prose(what), sub(words(row.signal), `step ${row.step}`)]),
+        textColumn("Last decision", "action", actionBadge),
+        textColumn("Result", "result", words),
         numberColumn("Calls after", "calls_after"),
         numberColumn("Cost after", "cost_after", money),
       ])),
