@@ -11,6 +11,7 @@ from analytics.explain.timeline import timeline
 from analytics.sql_files import sql_file
 from decisions.errors import CheckreinError
 
+_READ_WHOLE: Final = 2_000
 _WHERE_IDS_ARE: Final = "`checkrein report runs` and `checkrein report decisions` list the ids; check --data too"
 
 
@@ -42,6 +43,7 @@ def explain_run(connection: duckdb.DuckDBPyConnection, run_id: str, most: int = 
 
 
 def _explanation(run: StoredRun, chosen: list[Row], *, of_run: bool) -> Explanation:
+    run.entries(run.rows if len(run.rows) <= _READ_WHOLE else chosen)  # each query unpacks whole row groups
     accounts = [account(run, row) for row in chosen]
     marked = set(chosen)
     for row, told in zip(chosen, accounts, strict=True):

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from analytics.explain.keys import Path, rule_path
 from analytics.explain.stored_run import Row, StoredRun
 from decisions.decision import Decision
-from decisions.events import Event, load_event
+from decisions.events import Event
 from decisions.policy import Policy
 from decisions.state import RunState, dump_state, load_state
 from decisions.step import step
@@ -62,12 +62,12 @@ def retrial(run: StoredRun, row: Row, stored: Decision) -> Retrial | None:
     """Give None if the run is too long, or its history does not lead to the stored decision again."""
     if row.seq > MOST_EVENTS:
         return None
-    entries = run.entries(run.life_until(row))
-    policies = [policy for entry in entries if (policy := run.policy(entry.policy_version))]
+    history = run.life_until(row)
+    policies = [policy for entry in run.entries(history) if (policy := run.policy(entry.policy_version))]
     if len(policies) != row.seq:
         return None
     try:
-        events = [load_event(bytes(entry.event)) for entry in entries]
+        events = run.events(history)
     except ValidationError:
         return None  # written by another release
     state = RunState()

@@ -1,6 +1,6 @@
 """One run in the store: an outline of all its events, and the whole entries of the few that are needed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
 
 import duckdb
@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from analytics.sql_files import sql_file
 from decisions.entries import EventEntry, PolicyEntry
+from decisions.events import Event, load_event
 from decisions.policy import Policy
 
 _decode_event: Final = msgspec.json.Decoder(EventEntry).decode
@@ -31,6 +32,7 @@ class StoredRun:
     def __init__(self, connection: duckdb.DuckDBPyConnection, run_id: str) -> None:
         self._connection = connection
         self._entries: dict[int, EventEntry] = {}
+        self._events: dict[int, Event] = {}
         self._policies: dict[str, Policy | None] = {}
         self.run_id = run_id
         outline = connection.execute(sql_file("explain/outline", run_id="$1"), [run_id]).fetchall()
@@ -43,6 +45,13 @@ class StoredRun:
             found = self._connection.execute(query, [min(missing), max(missing), self.run_id, missing]).fetchall()
             self._entries.update((position, _decode_event(line)) for position, line in found)
         return [self._entries[position] for position in positions]
+
+    def events(self, rows: Sequence[Row]) -> list[Event]:
+        """Raises `ValidationError` for an event that another release wrote."""
+        for row, entry in zip(rows, self.entries(rows), strict=True):
+            if row.position not in self._events:
+                self._events[row.position] = load_event(bytes(entry.event))
+        return [self._events[row.position] for row in rows]
 
     def policy(self, version: str) -> Policy | None:
         """Give the policy with this hash, unless it is missing or this release cannot read it."""
