@@ -32,7 +32,8 @@ class Parameter:
 
     @property
     def usage(self) -> str:
-        return f"{self.option} {self.accepts[0].upper() if self.accepts[0] in _TYPES else '|'.join(self.accepts)}"
+        value = "|".join(self.accepts)
+        return f"{self.option} {value.upper() if value in _TYPES else value}"
 
     def variables(self, given: object) -> dict[str, object]:
         """Give the SQL variables for a value as a person typed it. All are NULL for no value."""

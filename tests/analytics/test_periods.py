@@ -58,6 +58,7 @@ def test_both_named_days_count_and_an_empty_period_is_refused():
 
 def test_parameters_become_variables():
     assert Parameter.declared("by (day, model): x").variables("Model") == {"checkrein_by": "model"}
+    assert Parameter.declared("by (period, policy): x").usage == "--by period|policy"
     assert Parameter.declared("a (period): x").variables("2026-03") == {
         "checkrein_a_since": at(3, 1),
         "checkrein_a_until": at(4, 1),
