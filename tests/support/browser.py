@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from tests.support.broker import skip_or_fail
+from tests.support.broker import PATIENCE_SECONDS, skip_or_fail
 
 
 @pytest.fixture(scope="module")
@@ -13,6 +13,7 @@ def chromium():
     program = shutil.which("chromium")
     if not program:
         skip_or_fail("Chromium is not installed; Debian's package is chromium")
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
 
@@ -25,6 +26,7 @@ def browse(chromium):
     def open_page(url, **options):
         contexts.append(chromium.new_context(**options))
         page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.faults = faults
         own = url.partition("#")[0].partition("?")[0].removesuffix("dashboard")
         page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))

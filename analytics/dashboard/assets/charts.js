@@ -60,6 +60,7 @@ const EFFORTS = ["high_assurance", "standard", "lite"];
 // A run from left to right: its decided effort, then its decisions, then its calls.
 function runChart(events, onpick) {
   const x = (n) => share(n, events.length);
+  const half = Math.min(0.35, events.length / 160); // of a call's mark, which stays narrow in a short run
   const y = (effort) => 12 + 22 * EFFORTS.indexOf(effort);
   const marks = events.map((event, n) => {
     const before = events[n - 1]?.effort ?? event.effort;
@@ -72,7 +73,7 @@ function runChart(events, onpick) {
       event.reported_effort && svg("circle", { class: "reported", cx: middle, cy: y(event.reported_effort), r: 4 }),
       event.action && svg("circle", { class: toneOf(event.action), cx: middle, cy: 80, r: 5 }),
       event.type === "tool.finished" && svg("rect", {
-        class: event.ok === false ? "bad" : "call", x: x(n + 0.15), width: x(0.7), rx: 1,
+        class: event.ok === false ? "bad" : "call", x: x(n + 0.5 - half), width: x(2 * half), rx: 1,
         y: event.ok === false ? 95 : 99, height: event.ok === false ? 18 : 10,
       }));
   });

@@ -71,7 +71,8 @@ function table(section, columns, { limit } = {}) {
     });
     more.hidden = shown.length === found.length;
     const leftOut = total > rows.length ? ` ${count(total - rows.length)} more are left out; narrow the filters.` : "";
-    status.textContent = (found.length ? `${count(shown.length)} of ${plural(found.length, "row")}.` : "No row matches.") + leftOut;
+    const part = shown.length < found.length ? `${count(shown.length)} of ` : "";
+    status.textContent = (found.length ? `${part}${plural(found.length, "row")}.` : "No row matches.") + leftOut;
   }
 
   draw();

@@ -25,6 +25,7 @@ ways AS (
             AS ways
     FROM $failure_recoveries
     SEMI JOIN shown USING (signature)
+    WHERE way_past <> 'did not get past'
     GROUP BY signature
 )
 

@@ -27,16 +27,16 @@ def test_a_browser_signs_in_filters_and_follows_a_checkpoint(serve, browse):
     expect(page.locator(".target")).to_contain_text("git push --force")
     page.get_by_label("project").fill("other")
     page.keyboard.press("Enter")
-    expect(page.locator("main")).to_contain_text("No run matches", timeout=30_000)
+    expect(page.locator("main")).to_contain_text("No run matches")
 
 
 def test_a_run_that_the_page_lacks_is_asked_for(gateway, browse):
     gateway.decide(PUSH)
     page = browse(f"{gateway.url}/dashboard#/run/absent")
-    expect(page.locator("main")).to_contain_text("No such run", timeout=30_000)
+    expect(page.locator("main")).to_contain_text("No such run")
     assert "?run=absent" in page.url
     page.get_by_role("link", name="Runs").click()
-    expect(page.locator("a.run")).to_have_text("live", timeout=30_000)
+    expect(page.locator("a.run")).to_have_text("live")
 
 
 def test_a_password_opens_only_the_dashboard(serve):

@@ -73,11 +73,12 @@ function timelineItem(event) {
   const failed = event.ok === false;
   const plain = event.type === "tool.finished" && !failed && !event.action;
   const name = event.type === "tool.finished" ? event.tool ?? "call" : words(event.type.replaceAll(".", " "));
+  const label = event.label?.startsWith(`${name} `) ? event.label.slice(name.length + 1) : event.label;
   const answer = event.approved == null ? null : event.approved ? "approved" : "denied";
   return html("li", { tabindex: -1, class: plain && "plain" },
     html("div", { class: "note number", title: `Step ${event.step}` }, event.step),
     html("div", {},
-      html("strong", {}, name), " ", event.label && code(event.label), " ", failed && badge("failed", "bad"),
+      html("strong", {}, name), " ", label && code(label), " ", failed && badge("failed", "bad"),
       badge(event.reported_effort), badge(answer), outcomeBadge(event.outcome),
       event.agent_id && sub(`sub-agent ${event.agent_id}`),
       event.cause && html("div", { class: "cause" }, event.cause),

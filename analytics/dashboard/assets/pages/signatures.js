@@ -28,7 +28,7 @@ pages.set("signature", {
     }
     const hit = ({ run_id, step, project, failures }) => ({ name: runLink(run_id, step), remark: project, value: failures });
     const way = ({ way_past, runs, call, run_id, step }) =>
-      html("div", { class: "decision good" }, html("strong", {}, words(way_past)), ` in ${plural(runs, "run")}`,
+      html("div", { class: "decision good" }, html("strong", {}, prose(way_past)), ` in ${plural(runs, "run")}`,
         note("For example ", runLink(run_id, step), call && [": ", code(call)]));
     return [
       heading(row.example || signature, "Signature ", code(signature), " ", row.trend && trendBadge(row.trend)),
