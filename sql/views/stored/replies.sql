@@ -3,6 +3,7 @@
 -- its session was told of it live.
 --
 -- The macro reads only what was received from a moment on, which keeps alerts quick in a large store.
+-- Every join has a small side, and DuckDB must see that, or it holds all replies in memory.
 CREATE MACRO stored.replies_received(earliest) AS TABLE
 WITH seen AS NOT MATERIALIZED (
     FROM stored.entries WHERE earliest IS NULL OR received >= earliest
@@ -24,6 +25,7 @@ named AS (
     FROM seen
     WHERE project IS NOT NULL OR runtime IS NOT NULL OR model IS NOT NULL
     GROUP BY run_id
+    HAVING count(*) > 0  -- lowers the planner's estimate, which is otherwise one run for each row
 ),
 
 repeated AS (
@@ -31,9 +33,18 @@ repeated AS (
         run_id, message_id, min(position) AS position,
         max(COLUMNS(['input_tokens', 'cached_tokens', 'cache_write_tokens', 'output_tokens', 'cost_usd']))
     FROM told
-    WHERE message_id IS NOT NULL
+    WHERE message_id IS NOT NULL AND hash(run_id, message_id) IN (
+        SELECT hash(run_id, message_id) AS key FROM told WHERE message_id IS NOT NULL GROUP BY key HAVING count(*) > 1
+    )
     GROUP BY run_id, message_id
     HAVING count(*) > 1
+),
+
+told_live AS (
+    SELECT recorded.position
+    FROM told AS live
+    JOIN told AS recorded ON live.run_id = recorded.parent_run_id AND live.message_id = recorded.message_id
+    WHERE live.source IS NULL AND recorded.run_id = recorded.parent_run_id || '.agent-' || recorded.agent_id
 ),
 
 totals AS (
@@ -67,14 +78,15 @@ replies AS (
         -- Formats that keep only a run's sums give them first. A sum of contexts says nothing about their tier.
         reply.time IS NULL AND reply.message_id IS NULL AND reply.seq = 2 AND reply.source IS NOT NULL AS is_sum
     FROM told AS reply
-    ANTI JOIN (SELECT run_id, message_id FROM told WHERE source IS NULL AND message_id IS NOT NULL) AS live
-        ON live.message_id = reply.message_id
-        AND live.run_id
-            = if(reply.run_id = reply.parent_run_id || '.agent-' || reply.agent_id, reply.parent_run_id, NULL)
-    LEFT JOIN repeated ON repeated.run_id = reply.run_id AND repeated.message_id = reply.message_id
     LEFT JOIN named ON named.run_id = reply.run_id
     LEFT JOIN totals ON totals.run_id = reply.run_id
-    WHERE reply.position = coalesce(repeated.position, reply.position) AND NOT (is_total AND totals.usd IS NOT NULL)
+    LEFT JOIN repeated ON repeated.run_id = reply.run_id AND repeated.message_id = reply.message_id
+    -- One condition, so that no part of it moves below a join and shrinks the estimate of the replies.
+    WHERE CASE
+        WHEN reply.position <> repeated.position THEN false
+        WHEN is_total THEN totals.usd IS NULL
+        ELSE reply.position NOT IN (FROM told_live)
+    END
 ),
 
 listed AS (
