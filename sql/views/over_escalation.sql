@@ -126,6 +126,9 @@ changes AS (
                 to_json(list_sort(list_distinct((rules -> '$.effort.tiers.tier_3')::VARCHAR[] || causes)))::VARCHAR,
                 'Let a failing check raise effort only when the runtime reports it as blocking.'
             ]
+            WHEN pattern = 'flapping' AND causes = ['effort.rules.less_is_enough'] THEN [
+                rule || '.on', '[]', 'Keep the effort up once it was raised, until the next task.'
+            ]
             -- What the other rows no longer catch would fall through to less_is_enough.
             WHEN pattern = 'flapping' AND causes IS NOT NULL THEN [
                 'effort.rules',

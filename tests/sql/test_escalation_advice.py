@@ -27,6 +27,10 @@ def approved(ask):
 ADVISED = {
     "check": (FIXED, "effort.tiers.tier_3"),
     "flapping": ([observed("low_confidence"), SETTLED] * 2, "effort.rules"),
+    "one row": (
+        [observed("low_confidence"), observed("risk_confirmed_low", cleared=["low_confidence"])] * 2,
+        "effort.rules.less_is_enough.on",
+    ),
     "interface": ([proposed("public_interface"), ASSESSED], "scope.flags.interface.flags"),
     "project": (
         [started(project=OWN), proposed("contract"), ASSESSED],
@@ -70,7 +74,7 @@ def test_the_suggested_lines_make_a_policy_under_which_no_finding_is_left(advice
     replay_events(events, tmp_path / "after", parse_policy(merged))
     # A recorded assessment stays in the history, but no rule asks for it any more.
     assert query(tmp_path / "after", "SELECT pattern, rule FROM over_escalation") == [("needless_assessment", None)] * 3
-    (tmp_path / "policy.toml").write_text("\n".join(line for name, line in lines.items() if name != "signal"))
+    (tmp_path / "policy.toml").write_text("\n".join(line for name, line in lines.items() if name != "flapping"))
     shown = checkrein("policy", "show", "--policy", tmp_path / "policy.toml")
     assert shown.returncode == 0, shown.stderr
 
