@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Final
 import typer
 
 from checkrein.cli.options import Data, PolicyFile
-from checkrein.cli.report import Format
+from checkrein.cli.results import Format
 from checkrein.cli.terminal import counted, err, out, printable
 from decisions.errors import CheckreinError
 
