@@ -21,6 +21,7 @@ def first_missing(shown, printed):
     remaining = (" ".join(line.split()) + " " for line in printed.splitlines())
     for line in filter(str.strip, shown.splitlines()):
         pattern = ".*".join(map(re.escape, " ".join(line.split()).split("..."))) + " "
+        pattern = pattern.replace(r"\ .*\ ", " (?:.* )?")
         if not any(re.match(pattern, candidate) for candidate in remaining):
             return line
     return None
@@ -37,8 +38,11 @@ def test_the_commands_print_what_the_page_shows(tmp_path):
     )
 
     assert result.returncode == 0, result.stdout
-    for (command, shown), printed in zip(steps(), result.stdout.split(MARK), strict=True):
-        assert first_missing(shown, printed) is None, f"{command}\n{printed}"
+    outputs = zip(steps(), result.stdout.split(MARK), strict=True)
+    faults = [
+        f"{line}\nis not in:{printed}" for (_, shown), printed in outputs if (line := first_missing(shown, printed))
+    ]
+    assert not faults, "\n".join(faults)
     assert "billing-0918" in (tmp_path / "dashboard.html").read_text(encoding="utf-8")
 
 
