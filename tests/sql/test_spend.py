@@ -176,3 +176,21 @@ def test_costs_without_any_tokens_still_split_into_runs_calls_and_price(folder):
     store_lives(folder, earlier, later.add("model.responded", time=noon(2), cost_usd=1.0))
     first = ask(folder, "spend_change")[0][0]
     assert (first["factor"], first["change_usd"], first["share"]) == ("calls", 1, 1)
+
+
+def test_a_reply_told_live_and_in_a_sub_agents_transcript_costs_once(folder):
+    usage = {"model": "own", "input_tokens": 10**6}
+    recorded = {"parent_run_id": "run", "agent_id": "a", "derived": {"place": {"source": "a.jsonl"}}, **usage}
+    transcript = Life("run.agent-a")
+    for message_id in ("both", "both", "only"):
+        transcript.add("model.responded", message_id=message_id, **recorded)
+    store_lives(folder, Life().add("model.responded", message_id="both", **usage), transcript)
+    rows, _ = ask(folder, "spend", {"model": "OWN"}, by="agent")
+    assert [(row["agent"], row["cost_usd"]) for row in rows] == [("a", 2), ("main", 2)]
+
+
+def test_the_summed_tokens_of_a_run_reach_no_dearer_tier(folder):
+    (folder / "prices.toml").write_text(PRICES + '[[price]]\nmodel = "own"\nabove_tokens = 9\ninput = 50\noutput = 50')
+    life = Life().add("run.started", model="own")
+    store_lives(folder, life.add("model.responded", input_tokens=10**6, derived={"place": {"source": "a.json"}}))
+    assert query(folder, "SELECT cost_usd FROM runs") == [(2,)]

@@ -112,3 +112,10 @@ def test_old_and_timeless_runs_meet_no_rule(tmp_path):
     }
     assert [find(tmp_path, when, **keys) for when, keys in rules.items()] == [[]] * 6
     assert find(tmp_path, "sql", query="FROM waste")[0].value == 2
+
+
+def test_spend_prices_replies_that_state_no_cost(tmp_path):
+    happen(tmp_path, [{"type": "run.started", "run_id": "a", "model": "gpt-4o"}], ago=7200)
+    happen(tmp_path, [reply("a", None, input_tokens=2_000_000), reply("a", None, model="unheard-of")])
+    [found] = find(tmp_path, "spend", above=4)
+    assert (found.value, found.details[-1]) == (5, "Replies without a price, which are left out: 1.")
