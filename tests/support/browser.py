@@ -1,4 +1,7 @@
-"""A real Chromium. A test module gets the fixtures `chromium` and `browse` by importing both."""
+"""A real Chromium. A test module gets the fixtures `chromium` and `browse` by importing both.
+
+Playwright runs an event loop until the module ends, so keep tests that call `asyncio.run` in another one.
+"""
 
 import shutil
 

@@ -1,12 +1,8 @@
-import asyncio
-import threading
 from base64 import b64encode
 
 import pytest
 from playwright.sync_api import expect
 
-from streams.gateway import dashboard
-from streams.gateway.bodies import Refusal
 from tests.support.broker import wait_until
 from tests.support.events import asks
 
@@ -25,6 +21,7 @@ def test_a_browser_signs_in_filters_and_follows_a_checkpoint(serve, browse):
     expect(page.locator("main")).to_contain_text(f"checkrein approve {halt['id']}")
     page.locator("a.run").click()
     expect(page.locator(".target")).to_contain_text("git push --force")
+    page.go_back()
     page.get_by_label("project").fill("other")
     page.keyboard.press("Enter")
     expect(page.locator("main")).to_contain_text("No run matches")
@@ -76,17 +73,3 @@ def test_with_a_broker_it_shows_what_the_sink_stored(serve, pipeline, browse):
     gateway.decide(PUSH)
     wait_until(lambda: gateway.query("FROM checkpoints"))
     assert "git push --force" in browse(f"{gateway.url}/dashboard#/run/live").inner_text(".timeline")
-
-
-def test_readers_share_one_build_off_the_loop_and_too_many_are_refused(tmp_path, monkeypatch):
-    threads = []
-    monkeypatch.setattr("analytics.dashboard.build", lambda *_, **__: threads.append(threading.get_ident()) or "page")
-
-    async def read():
-        pages = dashboard.Pages(tmp_path)
-        crowd = [pages.get({}, None) for _ in range(dashboard.MAX_WAITING + 1)]
-        return [await asyncio.gather(*crowd, return_exceptions=True), await pages.get({}, None)]
-
-    (*served, refused), later = asyncio.run(read())
-    assert {*served, later} == {"page"} and isinstance(refused, Refusal)
-    assert len(threads) == 1 and threads != [threading.get_ident()]
