@@ -19,7 +19,8 @@ KEEP_REPLACED_SECONDS: Final = 3600
 # A new segment is soon merged, so only the merged one is worth packing well.
 _HURRIED: Final = "COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
 _QUICK: Final = "COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0"
-_COMPACT: Final = "COMPRESSION zstd, COMPRESSION_LEVEL 1, STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536"
+COMPACT: Final = "COMPRESSION zstd, COMPRESSION_LEVEL 1, STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536"
+ROW_GROUPS: Final = "ROW_GROUP_SIZE_BYTES '32MB'"
 
 
 def exactly(path: Path) -> str:
@@ -60,7 +61,7 @@ def merge_if_due(database: sqlite3.Connection, folder: Path) -> None:
     first_position = small[0][1]
     files = ", ".join(exactly(folder / SEGMENTS / name) for name, _ in small)
     rows = f"FROM read_parquet([{files}], hive_partitioning = false)"
-    joined = _write(database, folder, first_position, rows, _COMPACT)
+    joined = _write(database, folder, first_position, rows, COMPACT)
     with atomically(database):
         for name, _ in small:
             database.execute("DELETE FROM segments WHERE name = ?", (name,))
@@ -91,7 +92,7 @@ def _write(database: sqlite3.Connection, folder: Path, first_position: int, quer
         database.execute("INSERT INTO replaced_segments VALUES (?, NULL)", (name,))
     unfinished = folder / SCRATCH / name
     options = (
-        f"FORMAT parquet, {encoding}, ROW_GROUP_SIZE_BYTES '32MB',"
+        f"FORMAT parquet, {encoding}, {ROW_GROUPS},"
         f" KV_METADATA {{checkrein_format: '{format_version(database)}'}}"
     )
     execute(f"COPY ({query}) TO {literal(unfinished)} ({options})")

@@ -1,0 +1,144 @@
+"""A large store and the same entries as JSON lines, made by multiplying a small real store.
+
+Copies are not decided again. Each has new ids, lies a day earlier than the one before, and goes straight into segments
+of the real layout, encoding and size. Their hash chains do not verify, which no report reads.
+"""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from datetime import date, timedelta
+from math import ceil
+from pathlib import Path
+
+import duckdb
+
+from analytics import reader
+from analytics.sql_files import literal, sql_files
+from analytics.store import Store, journal, segments
+from analytics.store.database import connect
+from analytics.store.folder import DATABASE, SEGMENTS, SNAPSHOT
+from analytics.store.store import SEAL_BYTES
+from decisions.digests import digest
+
+MARK = "~N~"  # stands for the number of a copy
+IDS = re.compile(r'("(?:\w+_id|id|life)":"(?!")|"closed":\[")')
+DAY = re.compile(rb'(?<="time":")(\d{4}-\d\d-\d\d)')
+
+
+def escalating_runs() -> Iterator[dict[str, object]]:
+    """Recorded runs seldom hold effort changes or a person's answers, so these are generated."""
+    local = {"blast_radius": "local", "reversibility": "high"}
+    for number in range(30):
+        events: list[dict[str, object]] = [
+            {"type": "run.started", "classification": local, "effort": ("lite", "standard")[number % 2]},
+            {"type": "effort.changed", "effort": "high_assurance", "by": "runtime"},
+            {"type": "model.responded", "input_tokens": 9000 + number, "output_tokens": 400},
+            {"type": "change.proposed", "paths": ["db/001.sql"], "flags": ["migration"]},
+            {"type": "human.responded", "approved": True},
+            {"type": "run.ended", "outcome": ("succeeded", "failed")[number % 3 == 0]},
+        ]
+        for second, event in enumerate(events):
+            context = {"run_id": f"generated-{number}", "project": f"project-{number % 4}", "model": "gpt-4o"}
+            yield event | context | {"time": 1_763_000_000 + 3600 * number + 20 * second}
+
+
+class Copies:
+    """Files of JSON lines with the segment of each, kept in a folder for reuse."""
+
+    def __init__(self, folder: Path, recorded: Sequence[Path]) -> None:
+        self.folder = folder
+        self._seed, self._policy = folder / "seed.jsonl", folder / "policy.jsonl"
+        self._segments = folder / f"segments-{digest(sql_files('store')['projection'])}"
+        self._segments.mkdir(parents=True, exist_ok=True)
+        if not self._seed.exists():
+            self._replay(recorded)
+        text = self._seed.read_bytes()
+        self._pieces = DAY.split(text)
+        self._rows = text.count(b"\n")
+        self._copies_in_a_file = max(1, round(segments.MERGE_COUNT * SEAL_BYTES / len(text)))
+        self._rows_in_a_file = self._rows * self._copies_in_a_file
+        self._engine = duckdb.connect(config={"threads": 1, "preserve_insertion_order": False})
+        self._columns = ""
+
+    def lines(self, events: int) -> list[Path]:
+        """Give the files that hold a store's entries, in its order. The policy comes last."""
+        copied = [self.folder / f"{number:05}.jsonl" for number in range(ceil(events / self._rows_in_a_file))]
+        return [*copied, self._policy]
+
+    def store(self, events: int) -> Path:
+        """Give a store with at least this many events."""
+        folder = self._segments / f"store-{events}"
+        if (folder / SNAPSHOT).exists():
+            return folder
+        files = [self._segment(number, lines) for number, lines in enumerate(self.lines(events)[:-1])]
+        shutil.rmtree(folder, ignore_errors=True)
+        with Store(folder) as store:
+            with closing(connect(folder / DATABASE)) as database:
+                for number, file in enumerate(files):
+                    (folder / SEGMENTS / file.name).hardlink_to(file)
+                    row = (file.name, number * self._rows_in_a_file + 1)
+                    database.execute("INSERT INTO segments VALUES (?, ?, true)", row)
+                database.execute("UPDATE progress SET position = ?", (len(files) * self._rows_in_a_file,))
+            with store.transaction() as transaction:
+                transaction.append(self._policy.read_bytes().splitlines())
+            store.publish()
+        return folder
+
+    def _replay(self, recorded: Sequence[Path]) -> None:
+        generated, store = self.folder / "generated.jsonl", self.folder / "seed"
+        generated.write_text("".join(json.dumps(event) + "\n" for event in escalating_runs()))
+        command = Path(sys.executable).with_name("checkrein")
+        subprocess.run(
+            [command, "replay", *recorded, generated, "--data", store], check=True, stdout=subprocess.DEVNULL
+        )
+        with reader.connect(store) as connection:
+            lines = connection.sql("SELECT line FROM stored.entries WHERE kind = 'event' ORDER BY position").fetchall()
+            [(policy,)] = connection.sql("SELECT line FROM stored.entries WHERE kind = 'policy'").fetchall()
+        self._policy.write_text(policy + "\n", "utf-8")
+        self._seed.write_text("".join(IDS.sub(rf"\1{MARK}", line) + "\n" for (line,) in lines), "utf-8")
+
+    def _copy(self, number: int) -> bytes:
+        pieces, days = self._pieces.copy(), self._pieces[1::2]
+        earlier = {day: str(date.fromisoformat(day.decode()) - timedelta(number)).encode() for day in set(days)}
+        pieces[1::2] = [earlier[day] for day in days]
+        return b"".join(pieces).replace(MARK.encode(), b"%03x" % number)
+
+    def _segment(self, number: int, lines: Path) -> Path:
+        segment, unfinished = self._segments / f"{number:05}.parquet", self.folder / f"{number:05}.part"
+        copies = range(number * self._copies_in_a_file, (number + 1) * self._copies_in_a_file)
+        if not lines.exists():
+            with unfinished.open("wb") as file:
+                file.writelines(map(self._copy, copies))
+            unfinished.replace(lines)
+        if not segment.exists():
+            self._columns = self._columns or self._load_seed()
+            typed = " UNION ALL ".join(f"SELECT {self._columns.format(copy=copy)} FROM seed" for copy in copies)
+            self._engine.execute(f"""
+                COPY (
+                    FROM ({typed}) POSITIONAL JOIN read_csv(
+                        {literal(lines)}, columns = {{line: 'VARCHAR'}}, delim = chr(1), quote = '', header = false,
+                        auto_detect = false, parallel = false
+                    )
+                ) TO {literal(unfinished)} (FORMAT parquet, {segments.COMPACT}, {segments.ROW_GROUPS})
+            """)
+            unfinished.replace(segment)
+        return segment
+
+    def _load_seed(self) -> str:
+        """Parse the seed once, and give the columns that turn its rows into those of a copy."""
+        rows = segments.projection(journal.Extract(self._seed, 1, self._rows, self._seed.stat().st_size))
+        self._engine.execute(f"CREATE TABLE seed AS SELECT * EXCLUDE (line) FROM ({rows})")
+        marks = self._engine.sql(f"SELECT bool_or(contains(COLUMNS(*)::VARCHAR, '{MARK}')) FROM seed")
+        types = dict(self._engine.sql("SELECT column_name, column_type FROM (DESCRIBE seed)").fetchall())
+        changes = [
+            f"replace({name}::VARCHAR, '{MARK}', printf('%03x', {{copy}}))::{types[name]} AS {name}"
+            for name, marked in zip(marks.columns, marks.fetchall()[0], strict=True)
+            if marked
+        ]
+        changes += [f"position + {{copy}} * {self._rows} AS position", "time - to_hours(24 * {copy}) AS time"]
+        return f"* REPLACE ({', '.join(changes)})"
