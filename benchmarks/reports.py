@@ -66,7 +66,7 @@ def from_store(name: str, store: Path) -> Cost:
     stop = stopwatch()
     if name == "dashboard":
         page = dashboard.build(store, {}).html
-        return Cost(*stop(), len(page.encode()), None)
+        return Cost(*stop(), len(page), None)
     with open_reports(store) as reports:
         report = reports.ask(name)
         return Cost(*stop(), report.count(), answer(report))
