@@ -28,17 +28,20 @@ class Document(NamedTuple):
     timelines: int
 
 
-def build(folder: Path, filters: dict[str, str], *, live: bool = False, run_id: str | None = None) -> Document:
+def build(
+    folder: Path, filters: dict[str, str], *, live: bool = False, run_id: str | None = None, limit: int | None = None
+) -> Document:
     """Make the page for a store. `filters` are the arguments of `Filters.parse`, as the user typed them.
 
-    With `run_id` the page holds only that run's timeline, whether or not the filters choose it.
+    With `run_id` the page holds only that run's timeline, whether or not the filters choose it. `limit` cuts
+    its tables.
     """
     made = datetime.now(UTC)
     with open_reports(folder, Filters.parse(**filters) if run_id is None else Filters(), hint=not live) as reports:
         if live:  # the other cores are left to the gates
             reports.connection.execute("SET threads = 1")
         asked = Asked(reports)
-        sections = read_sections(asked) if run_id is None else read_run(reports.connection, run_id)
+        sections = read_sections(asked, limit) if run_id is None else read_run(reports.connection, run_id)
     notes = {name: {note.name: str(note) for note in report.notes()} for name, report in asked.items()}
     readable = {name: os.fsencode(value).decode(errors="replace") for name, value in filters.items()}
     content = {

@@ -20,6 +20,7 @@ ALL_BYTES: Final = 9_500_000
 RUN_EVENTS: Final = 400
 ALL_EVENTS: Final = 30_000
 _SIGNATURE_ROWS: Final = 300  # signatures.sql has details for as many
+_SUMMARIES: Final = frozenset({"totals", "trend", "spend_change", "spend_shares", "waste_total", "waste_signals"})
 
 
 class Section(msgspec.Struct):
@@ -53,12 +54,14 @@ class Asked(dict[str, Report]):
         return template.substitute({name: self[name].table for name in template.get_identifiers()})
 
 
-def read_sections(asked: Asked) -> dict[str, Section]:
+def read_sections(asked: Asked, table_rows: int | None = None) -> dict[str, Section]:
     connection = asked.reports.connection
     sections: dict[str, Section] = {}
     room = ALL_BYTES
     for name, query in sql_files("dashboard/sections").items():
         limit = _SIGNATURE_ROWS if name == "signatures" else SECTION_ROWS
+        if table_rows is not None and name not in _SUMMARIES:
+            limit = min(limit, table_rows)
         sections[name] = _read(connection, asked.fill_in(query), [], limit, min(room, SECTION_BYTES))
         room -= sections[name].size
     wanted = list(dict.fromkeys(filter(None, _linked_runs(sections))))

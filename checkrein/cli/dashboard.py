@@ -18,6 +18,9 @@ def dashboard(
     project: Project = None,
     runtime: Runtime = None,
     model: Model = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The most rows of each table. Totals count everything.")
+    ] = None,
     data: Data = None,
 ) -> None:
     """Write the dashboard as one HTML file that needs no network."""
@@ -30,7 +33,7 @@ def dashboard(
     if not out.parent.is_dir():
         raise CheckreinError(f"there is no folder {out.parent} to write {out.name} in")
     given = {"since": since, "until": until, "project": project, "runtime": runtime, "model": model}
-    document = build(data_dir(data), {name: value for name, value in given.items() if value is not None})
+    document = build(data_dir(data), {name: value for name, value in given.items() if value is not None}, limit=limit)
     # It holds telemetry, so like the store it starts out readable by its owner alone.
     with open(out, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         file.write(document.html)

@@ -42,7 +42,7 @@ def report(
     with open_reports(data_dir(data), Filters.parse(since, until, project, runtime, model)) as reports:
         asked = reports.ask(name, **parameters)
         if output is Format.TABLE:
-            _show(asked, TABLE_ROWS if limit is None else limit)
+            _show(asked, TABLE_ROWS if limit is None else limit, parameters.get("by", ""))
         else:
             write_rows(asked.rows(limit), output)
         say_notes(asked.notes())
@@ -81,11 +81,14 @@ def _list(output: Format) -> None:
     err.print("Print one with `checkrein report NAME`. Each takes --since, --until, --project, --runtime and --model.")
 
 
-def _show(asked: Report, limit: int) -> None:
+def _show(asked: Report, limit: int, by: str) -> None:
     from checkrein.cli.tables import print_table
 
     columns = asked.columns()
     headlines = asked.definition.headlines or columns
+    if (by := by.strip().lower()) in headlines:  # the other choices were summed over, and are empty
+        choices = next(one.accepts for one in asked.definition.parameters if one.name == "by")
+        headlines = [by, *(name for name in headlines if name not in choices)]
     rows = asked.rows(limit, [identifier(name) for name in headlines]).fetchall()
     shown = print_table(headlines, rows)
     count = asked.count() if len(rows) == limit else len(rows)

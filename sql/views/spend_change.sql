@@ -199,6 +199,13 @@ FROM report
 UNION ALL
 SELECT 'unpriced_replies', max(unpriced_replies), 'replies have no price and are left out' FROM report
 UNION ALL
+SELECT 'not_compared', count(*), concat(
+    'replies are stored, from ', make_timestamp(epoch_us(min(time)))::DATE, ' to ', make_timestamp(epoch_us(max(time)))::DATE,
+    ', and none is in the periods compared', (SELECT ': ' || string_agg(label, ' and ' ORDER BY since) FROM stored.periods)
+)
+FROM stored.replies
+WHERE NOT EXISTS (FROM report) AND time IS NOT NULL AND stored.is_model(model)
+UNION ALL
 SELECT 'no_time', count(*), 'replies have no time and are in neither period'
 FROM stored.replies
 WHERE time IS NULL AND stored.is_model(model);

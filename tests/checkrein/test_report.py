@@ -97,3 +97,21 @@ def test_a_lost_segment_is_a_clear_error(tmp_path):
     next(tmp_path.glob("segments/*")).unlink()
     with pytest.raises(CheckreinError, match="cannot read the store"):
         checkrein.report("runs", tmp_path)
+
+
+@pytest.fixture(scope="module")
+def spent(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("spent")
+    store_lives(folder, Life().add("model.responded", time="2026-03-01T10:00:00Z", model="m", cost_usd=2))
+    return folder
+
+
+def test_a_table_leaves_out_the_keys_that_were_summed_over(spent):
+    titles, _, row = report(spent, "spend", "--by", "Model").stdout.splitlines()
+    assert (titles.split()[:2], row.split()[:2]) == (["model", "cost_usd"], ["m", "2.0000"])
+
+
+def test_periods_without_replies_say_where_the_replies_are(spent):
+    said = " ".join(report(spent, "spend-change", "--before", "2025-01", "--after", "2025-02").stderr.split())
+    assert "from 2026-03-01 to 2026-03-01" in said
+    assert "2025-01-01..2025-01-31 and 2025-02-01..2025-02-28" in said

@@ -5,8 +5,8 @@ from analytics.dashboard import build, sections
 from tests.support.events import asks, event, ran, replay_events
 
 
-def read(folder, run_id=None, **filters):
-    page = build(folder, filters, run_id=run_id).html.decode()
+def read(folder, run_id=None, limit=None, **filters):
+    page = build(folder, filters, run_id=run_id, limit=limit).html.decode()
     return json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["sections"]
 
 
@@ -50,3 +50,10 @@ def test_rows_past_the_limits_are_counted_and_any_run_can_be_asked_for(tmp_path,
     assert "r9" not in [run["run_id"] for run in found["timelines"]["rows"]]
     assert [len(run["events"]) for run in read(tmp_path, run_id="r9")["timelines"]["rows"]] == [20]
     assert 40_000 < len(json.dumps(found, separators=(",", ":")).replace("<", r"\u003c")) < 61_000
+
+
+def test_a_limit_cuts_the_tables_but_no_total_or_chart(tmp_path):
+    replay_events([reply("a", 1, 1), reply("b", 2, 2), reply("c", 3, 4, "other")], tmp_path)
+    whole, cut = read(tmp_path), read(tmp_path, limit=1)
+    assert (cut["runs"]["total"], [row["run_id"] for row in cut["runs"]["rows"]]) == (3, ["c"])
+    assert {name for name in whole if whole[name] != cut[name]} == {"runs"}
