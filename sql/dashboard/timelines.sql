@@ -40,9 +40,9 @@ numbered AS (
 ),
 
 fitting AS (
-    SELECT run_id, rank, all_events
-    FROM (SELECT run_id, count(*) AS all_events FROM candidates GROUP BY run_id)
-    JOIN wanted USING (run_id)
+    SELECT run_id, rank, coalesce(counted, 0) AS all_events
+    FROM wanted
+    LEFT JOIN (SELECT run_id, count(*) AS counted FROM candidates GROUP BY run_id) USING (run_id)
     QUALIFY sum(least(all_events, $run_events)) OVER (ORDER BY rank) <= $all_events
 ),
 

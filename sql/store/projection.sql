@@ -35,7 +35,8 @@ parsed AS (
                     "uncertainty": "VARCHAR", "risk_of_error": "VARCHAR"
                 },
                 "derived": {
-                    "place": {"source": "VARCHAR"}, "kind": "VARCHAR", "label": "VARCHAR",
+                    "place": {"source": "VARCHAR"}, "export": {"batch": "VARCHAR"},
+                    "kind": "VARCHAR", "label": "VARCHAR",
                     "ok": "BOOLEAN", "signature": "VARCHAR", "cause": "VARCHAR"
                 }
             },
@@ -78,6 +79,7 @@ SELECT
     entry.event.project,
     entry.event.runtime,
     entry.event.model,
+    entry.event.derived.export IS NOT NULL AS exported,
     entry.event.derived.kind AS call_kind,
     entry.event.derived.label,
     entry.event.derived.ok,

@@ -6,7 +6,7 @@ CREATE VIEW ignored_halts AS
 WITH halts AS MATERIALIZED (
     SELECT run_id, decision_id, action, rule, report.what AS what, time, step, position
     FROM stored.entries
-    WHERE halts AND NOT held AND enforced AND source IS NULL
+    WHERE halts AND NOT held AND enforced AND source IS NULL AND NOT exported
 ),
 
 -- A result belongs to the latest request with its call_id or, without ids, with the same call.
@@ -68,5 +68,5 @@ COMMENT ON COLUMN ignored_halts.runtime IS 'The run''s runtime.';
 COMMENT ON COLUMN ignored_halts.model IS 'The run''s first model.';
 
 -- Notes:
-SELECT 'not_told', count(*), 'halts are not judged, since no runtime was told: recorded runs, or observe mode'
-FROM stored.entries WHERE halts AND NOT held AND (source IS NOT NULL OR NOT enforced) AND stored.in_period(time);
+SELECT 'not_told', count(*), 'halts are not judged, since no runtime was told: recorded runs, OpenTelemetry, or observe mode'
+FROM stored.entries WHERE halts AND NOT held AND (source IS NOT NULL OR exported OR NOT enforced) AND stored.in_period(time);

@@ -23,7 +23,7 @@ ORDER BY count(*) DESC, rule, signal, told;
 COMMENT ON VIEW nudges IS 'One row for each rule and signal that warned of waste, apart for runs that were told and those that were not.';
 COMMENT ON COLUMN nudges.rule IS 'The rule that gave the warning.';
 COMMENT ON COLUMN nudges.signal IS 'The waste signal behind it.';
-COMMENT ON COLUMN nudges.told IS 'False for recorded runs and in observe mode; those rows show what agents do unaided.';
+COMMENT ON COLUMN nudges.told IS 'False for recorded runs, OpenTelemetry and observe mode; those rows show what agents do unaided.';
 COMMENT ON COLUMN nudges.nudges IS 'Nudges, and de-escalations given in their place.';
 COMMENT ON COLUMN nudges.runs IS 'Runs that got one.';
 COMMENT ON COLUMN nudges.worked IS 'Those after which the agent went on for three calls or more, with no halt or relapse.';
@@ -33,7 +33,7 @@ COMMENT ON COLUMN nudges.ended IS 'Those followed by too few calls to tell.';
 COMMENT ON COLUMN nudges.worked_share IS 'The share that worked, from 0 to 1, leaving out the ended ones.';
 
 -- Notes:
-SELECT 'not_told', sum(nudges) FILTER (NOT told), 'nudges were never given to the agent: recorded runs, or observe mode'
+SELECT 'not_told', sum(nudges) FILTER (NOT told), 'nudges were never given to the agent: recorded runs, OpenTelemetry, or observe mode'
 FROM report
 UNION ALL
 SELECT 'no_time', count(*), 'nudges have no time and are left out'

@@ -3,7 +3,7 @@
 import pytest
 
 from analytics.store import Store
-from decisions.derived import Place
+from decisions.derived import Export, Place
 from decisions.policy import parse_policy
 from streams import embedded
 from streams.ingest import Ingested, ingest
@@ -15,11 +15,12 @@ PUSH = "git push --force origin main"
 HALT = observed("human_decision_required")
 
 
-def ignored(folder, events, policy=DEFAULT_POLICY, source=None, seconds_apart=1):
+def ignored(folder, events, policy=DEFAULT_POLICY, source=None, exported=False, seconds_apart=1):
     with Store(folder) as store:
         for number, raw in enumerate(events, 1):
             event = ingest({"run_id": "run", **raw}, policy, fallback_id=f"e{number}").event
             event.derived.place = source and Place(source=source, origin=source, position=number)
+            event.derived.export = Export(batch=f"b{number}", position=0) if exported else None
             embedded.decide_batch(
                 store, policy, [Ingested(event, encode_event(event))], RECEIVED + number * seconds_apart
             )
@@ -59,9 +60,10 @@ def test_a_halt_is_ignored_when_a_call_that_it_stopped_finishes(tmp_path, events
     [
         {"policy": parse_policy({"mode": "observe"})},
         {"source": "a.jsonl"},
+        {"exported": True},
         {"seconds_apart": 0},
     ],
-    ids=["observe mode", "recorded", "sent together, as spans are"],
+    ids=["observe mode", "recorded", "exported", "sent together, as spans are"],
 )
 def test_a_runtime_that_was_never_told_ignored_nothing(tmp_path, how):
     assert ignored(tmp_path, [asks(PUSH), ran(PUSH)], **how) == []

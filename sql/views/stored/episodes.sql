@@ -5,7 +5,7 @@ WITH decided AS (
     SELECT
         run_id, life, agent_id, position, time, step, type, action, halts, rule, decision_id, signature,
         report.what AS what,
-        source IS NULL AND enforced AS told,
+        source IS NULL AND NOT exported AND enforced AS told,
         coalesce(episode, -seq) AS episode,  -- a decision outside any episode is one of its own
         list_intersect(signals, [
             'repeating_without_progress', 'repeated_validation_failure', 'context_without_gain',

@@ -56,4 +56,4 @@ def test_a_limit_cuts_the_tables_but_no_total_or_chart(tmp_path):
     replay_events([reply("a", 1, 1), reply("b", 2, 2), reply("c", 3, 4, "other")], tmp_path)
     whole, cut = read(tmp_path), read(tmp_path, limit=1)
     assert (cut["runs"]["total"], [row["run_id"] for row in cut["runs"]["rows"]]) == (3, ["c"])
-    assert {name for name in whole if whole[name] != cut[name]} == {"runs"}
+    assert {name for name in whole if whole[name] != cut[name]} == {"runs", "timelines"}
