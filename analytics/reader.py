@@ -49,6 +49,9 @@ def _attach(folder: Path) -> duckdb.DuckDBPyConnection:
         connection.execute(f"""
             SET TimeZone = 'UTC';
             SET enable_progress_bar = false;
+            SET parquet_metadata_cache = true;  -- a report scans each segment many times
+            SET async_threads = 0;  -- reading ahead costs more than it saves on local files
+            SET asof_loop_join_threshold = 0;  -- the loop is quadratic, and is chosen on estimates that are far too low
             SET VARIABLE checkrein_data = {literal(folder)};
             ATTACH {literal(folder / SNAPSHOT)} AS audit (READ_ONLY);
             USE audit;

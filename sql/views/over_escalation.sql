@@ -5,11 +5,17 @@
 CREATE VIEW over_escalation AS
 WITH origins AS MATERIALIZED (FROM stored.origins),
 
-effort AS MATERIALIZED (FROM stored.effort_findings JOIN origins USING (run_id)),
+all_points AS MATERIALIZED (FROM stored.effort_points),
+
+policies AS MATERIALIZED (FROM stored.policy_rules),
+
+effort AS MATERIALIZED (FROM stored.effort_findings('all_points') JOIN origins USING (run_id)),
 
 halts AS MATERIALIZED (FROM stored.needless_halts JOIN origins USING (run_id)),
 
-in_use AS MATERIALIZED (SELECT run_id, position, type, reported FROM stored.effort_points WHERE reported IS NOT NULL),
+assessments AS (FROM halts WHERE pattern = 'needless_assessment'),
+
+in_use AS MATERIALIZED (SELECT run_id, position, type, reported FROM all_points WHERE reported IS NOT NULL),
 
 -- The runs with a finding, and those to compare them with.
 peers AS (
@@ -24,7 +30,7 @@ replies AS MATERIALIZED (
         run_id, position, input_tokens, output_tokens, cost_usd,
         agent_id IS NULL OR ends_with(run_id, '.agent-' || agent_id) AS by_main_agent
     FROM stored.replies
-    SEMI JOIN (SELECT run_id FROM peers UNION SELECT run_id FROM halts WHERE pattern = 'needless_assessment') USING (run_id)
+    SEMI JOIN (SELECT run_id FROM peers UNION SELECT run_id FROM assessments) USING (run_id)
 ),
 
 rated_replies AS MATERIALIZED (
@@ -64,9 +70,8 @@ excess AS (
 
 assessing AS (
     SELECT halt.position, sum(input_tokens + output_tokens) AS tokens, sum(cost_usd) AS cost
-    FROM replies AS reply
-    ASOF JOIN (FROM halts WHERE pattern = 'needless_assessment') AS halt
-        ON halt.run_id = reply.run_id AND halt.position > reply.position
+    FROM (FROM replies SEMI JOIN assessments USING (run_id)) AS reply
+    ASOF JOIN assessments AS halt ON halt.run_id = reply.run_id AND halt.position > reply.position
     WHERE reply.position > halt_position
     GROUP BY halt.position
 ),
@@ -84,9 +89,8 @@ findings AS (
     LEFT JOIN excess USING (pattern, position)
     UNION ALL BY NAME
     SELECT *, 'an assessment found only an implementation detail' AS detail
-    FROM halts
+    FROM assessments
     LEFT JOIN assessing USING (position)
-    WHERE pattern = 'needless_assessment'
     UNION ALL BY NAME
     SELECT
         pattern, rule, max(time) AS time, 0 AS tokens, 0 AS cost, sum(wait_seconds) AS wait_seconds,
@@ -112,8 +116,8 @@ cases AS (
         coalesce(own.rules, shared.rules) -> ('/' || replace(rule, '.', '/')) AS setting,
         if(json_exists(own.own, '$.' || if(starts_with(rule, 'scope.'), 'scope', 'effort')), format('projects.{}.', to_json(kind.project)), '') AS prefix
     FROM (SELECT DISTINCT pattern, rule, action, causes, policy_version, project FROM findings) AS kind
-    LEFT JOIN (FROM stored.policy_rules WHERE project IS NULL) AS shared ON shared.policy_version = kind.policy_version
-    LEFT JOIN stored.policy_rules AS own ON own.policy_version = kind.policy_version AND own.project = kind.project
+    LEFT JOIN (FROM policies WHERE project IS NULL) AS shared ON shared.policy_version = kind.policy_version
+    LEFT JOIN policies AS own ON own.policy_version = kind.policy_version AND own.project = kind.project
 ),
 
 changes AS (

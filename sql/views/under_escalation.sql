@@ -39,9 +39,14 @@ raised AS (
     WHERE action IS NULL OR action NOT IN ('ask_user', 'handoff', 'ask_permission', 'architecture_assessment')
 ),
 
+-- Effort in use is dear to work out, and matters only where the runtime was told to raise it.
+escalated_runs AS MATERIALIZED (
+    FROM stored.entries SEMI JOIN (FROM raised WHERE action = 'escalate' AND enforced IS NOT false) USING (run_id)
+),
+
 last_reports AS (
     SELECT run_id, arg_max(reported, position) AS used, bool_or(type <> 'run.started') AS watched
-    FROM stored.effort_points
+    FROM stored.effort_points('escalated_runs')
     JOIN failed USING (run_id, life)
     WHERE reported IS NOT NULL AND position <= end_position
     GROUP BY run_id

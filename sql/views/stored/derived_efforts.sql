@@ -1,10 +1,17 @@
 -- Grain: one row for each event at which a run's reasoning level or model first shows an effort, or shows another.
 -- The policy's effort.in_use gives the levels: numbers here, from 1 for lite to 3 for high_assurance.
-CREATE VIEW stored.derived_efforts AS
-WITH named AS (
-    SELECT run_id, arg_min(project, position) AS project, arg_min(model, position) FILTER (type = 'run.started') AS model
-    FROM stored.entries
-    WHERE project IS NOT NULL OR type = 'run.started'
+-- `entries` names a table with all entries of some runs. A run that sends effort.changed is taken at its word, and has no rows.
+CREATE MACRO stored.derived_efforts(entries) AS TABLE
+WITH policies AS MATERIALIZED (FROM stored.policy_rules),
+
+named AS (
+    SELECT
+        run_id,
+        arg_min(project, position) AS project,
+        arg_min(model, position) FILTER (type = 'run.started') AS model,
+        bool_or(type = 'effort.changed' AND reported_effort IS NOT NULL) AS states_effort
+    FROM query_table(entries)
+    WHERE project IS NOT NULL OR type IN ('run.started', 'effort.changed')
     GROUP BY run_id
 ),
 
@@ -14,7 +21,7 @@ settings AS (
         run_id, model, reasoning_effort, is_reply,
         min(position) AS position,
         arg_min(policy_version, position) AS policy_version
-    FROM stored.effort_sightings
+    FROM stored.effort_sightings(entries)
     GROUP BY run_id, model, reasoning_effort, is_reply
 ),
 
@@ -25,6 +32,7 @@ mapped AS (
         lower(coalesce(setting.model, named.model)) AS model_name
     FROM settings AS setting
     LEFT JOIN named USING (run_id)
+    WHERE states_effort IS NOT true
 ),
 
 -- The reasoning level comes first, then the longest pattern that matches the model.
@@ -42,8 +50,8 @@ meanings AS (
             json_transform(in_use -> 'models', '"MAP(VARCHAR, VARCHAR)"')[pattern]
         ))) AS level
     FROM (SELECT DISTINCT policy_version, project, model_name, reasoning_effort FROM mapped) AS kind
-    JOIN (FROM stored.policy_rules WHERE project IS NULL) AS shared ON shared.policy_version = kind.policy_version
-    LEFT JOIN stored.policy_rules AS own ON own.policy_version = kind.policy_version AND own.project = kind.project
+    JOIN (FROM policies WHERE project IS NULL) AS shared ON shared.policy_version = kind.policy_version
+    LEFT JOIN policies AS own ON own.policy_version = kind.policy_version AND own.project = kind.project
 ),
 
 -- Sources differ in what they tell, and a level beside a bare model would look like a change. So each run keeps its best.
@@ -69,13 +77,15 @@ spans AS (
 ),
 
 -- Only the runs that show several levels are put in order.
+varying AS MATERIALIZED (FROM rated SEMI JOIN (FROM spans WHERE varies) USING (run_id)),
+
 sightings AS (
     SELECT
         seen.run_id, seen.position, seen.model, message_id, input_tokens, by_user, level,
         (seen.model, level) IS DISTINCT FROM lag((seen.model, level))
             OVER (PARTITION BY seen.run_id ORDER BY seen.position) AS differs
-    FROM stored.effort_sightings AS seen
-    JOIN (FROM rated SEMI JOIN (FROM spans WHERE varies) USING (run_id)) AS setting
+    FROM stored.effort_sightings(entries) AS seen
+    JOIN varying AS setting
         ON setting.run_id = seen.run_id AND setting.is_reply = seen.is_reply
         AND setting.model IS NOT DISTINCT FROM seen.model
         AND setting.reasoning_effort IS NOT DISTINCT FROM seen.reasoning_effort
@@ -126,9 +136,11 @@ SELECT
     END AS changed_by
 FROM changes AS change
 ASOF LEFT JOIN (
-    SELECT run_id, position FROM stored.entries SEMI JOIN changes USING (run_id) WHERE type IN ('user.prompted', 'run.started')
+    SELECT run_id, position FROM query_table(entries) SEMI JOIN changes USING (run_id) WHERE type IN ('user.prompted', 'run.started')
 ) AS turn ON turn.run_id = change.run_id AND turn.position <= first_position
 UNION ALL
 SELECT run_id, position, level, NULL, NULL FROM spans WHERE NOT varies;
+
+CREATE VIEW stored.derived_efforts AS FROM stored.derived_efforts('stored.entries');
 
 COMMENT ON VIEW stored.derived_efforts IS 'One row for each event at which a reasoning level or model shows a new effort.';

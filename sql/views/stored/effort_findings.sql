@@ -1,6 +1,7 @@
 -- Grain: one row for each finding of too much effort. Each pattern is the CTE of its name. `warranted` is the level that
 -- would have done, and what the run spent above it from `position` to `until` is extra. `causes` are signals or rules.
-CREATE VIEW stored.effort_findings AS
+-- `effort_points` names the caller's copy of that view, which is too dear to compute twice.
+CREATE MACRO stored.effort_findings(effort_points) AS TABLE
 WITH points AS MATERIALIZED (
     SELECT
         *,
@@ -13,7 +14,7 @@ WITH points AS MATERIALIZED (
         )) AS used_before,
         last_value(if(decided <> decided_before, rule, NULL) IGNORE NULLS) OVER life AS moved_by,
         type = 'effort.changed' OR (is_derived AND reported <> derived_before) AS is_change
-    FROM stored.effort_points
+    FROM query_table(effort_points)
     WINDOW life AS (PARTITION BY run_id, life ORDER BY seq)
 ),
 
@@ -164,5 +165,3 @@ UNION ALL BY NAME SELECT 'started_high' AS pattern, * FROM started_high
 UNION ALL BY NAME SELECT 'never_lowered' AS pattern, * FROM never_lowered
 UNION ALL BY NAME SELECT 'needless_escalation' AS pattern, * FROM needless_escalation
 UNION ALL BY NAME SELECT 'flapping' AS pattern, * FROM flapping;
-
-COMMENT ON VIEW stored.effort_findings IS 'One row for each finding of more effort than was needed.';
