@@ -136,10 +136,10 @@ def _variables(definition: catalog.Definition, given: Mapping[str, object]) -> d
 def open_reports(folder: Path, filters: Filters = _UNFILTERED, *, hint: bool = True) -> Iterator[Reports]:
     import duckdb
 
-    from analytics.reader import connect
+    from analytics.memory import connect_bounded
 
     try:
-        with connect(folder, hint=hint) as connection:
+        with connect_bounded(folder, hint=hint) as connection:
             yield Reports(connection, filters)
     except duckdb.Error as error:
         raise CheckreinError(f"cannot read the store in {folder}: {str(error).splitlines()[0]}") from error
