@@ -22,6 +22,11 @@ active AS (
     WHERE time > week_before AND time <= last_week + INTERVAL 168 HOURS
 ),
 
+all_failed AS MATERIALIZED (
+    SELECT signature, cause, run_id, position, time, cost_usd, tokens, unpriced, way_past, project, model, tool
+    FROM failures
+),
+
 history AS (
     SELECT
         signature,
@@ -30,17 +35,13 @@ history AS (
         count(DISTINCT run_id) FILTER (time > week_before AND time <= last_week) AS runs_week_before,
         min(time) FILTER (time > last_week) AS first_this_week,
         max(time) FILTER (time <= last_week) AS last_earlier
-    FROM stored.failures, weeks
+    FROM all_failed, weeks
     WHERE (time >= stored.until()) IS NOT true
     GROUP BY signature
     HAVING count(*) >= 2
 ),
 
-failed AS MATERIALIZED (
-    SELECT signature, cause, run_id, position, time, cost_usd, tokens, unpriced, way_past, project, model, tool
-    FROM failures
-    WHERE stored.in_period(time)
-),
+failed AS NOT MATERIALIZED (FROM all_failed WHERE stored.in_period(time)),
 
 totals AS (
     SELECT

@@ -50,8 +50,8 @@ counted_decisions AS (
         run_id, position, rule, halts, route,
         ['lite', 'standard', 'high_assurance'] AS levels,
         list_position(levels, effort_after) - list_position(levels, effort_before) AS effort_move
-    FROM decisions
-    WHERE NOT held
+    FROM stored.entries
+    WHERE NOT held AND (halts OR effort_after <> effort_before)  -- only a decision has these
 ),
 
 interventions AS (

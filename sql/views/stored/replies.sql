@@ -11,7 +11,7 @@ WITH seen AS NOT MATERIALIZED (
 
 told AS NOT MATERIALIZED (
     -- A cost with neither tokens nor an id is what the run states for its replies that have no cost of their own.
-    SELECT *, cost_usd IS NOT NULL AND coalesce(input_tokens, output_tokens) IS NULL AND message_id IS NULL AS is_total
+    SELECT *, input_tokens IS NULL AND output_tokens IS NULL AND message_id IS NULL AND cost_usd IS NOT NULL AS is_total
     FROM seen
     WHERE type = 'model.responded'
 ),
@@ -45,6 +45,7 @@ told_live AS (
     FROM told AS live
     JOIN told AS recorded ON live.run_id = recorded.parent_run_id AND live.message_id = recorded.message_id
     WHERE live.source IS NULL AND recorded.run_id = recorded.parent_run_id || '.agent-' || recorded.agent_id
+        AND recorded.parent_run_id IS NOT NULL  -- implied, but only this form lets the scan skip rows
 ),
 
 totals AS (
