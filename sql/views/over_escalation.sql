@@ -33,12 +33,17 @@ replies AS MATERIALIZED (
     SEMI JOIN (SELECT run_id FROM peers UNION SELECT run_id FROM assessments) USING (run_id)
 ),
 
+-- No ASOF JOIN: DuckDB expects few replies here, and by default would compare each with every report.
 rated_replies AS MATERIALIZED (
-    SELECT reply.* EXCLUDE (by_main_agent), reported AS level
+    SELECT
+        run_id, position, input_tokens, output_tokens, cost_usd,
+        last_value(reported IGNORE NULLS) OVER (PARTITION BY run_id ORDER BY position, reported NULLS LAST) AS level
     FROM (
         FROM replies ANTI JOIN (SELECT position FROM stored.entries WHERE side_call) USING (position) WHERE by_main_agent
-    ) AS reply
-    ASOF JOIN in_use ON in_use.run_id = reply.run_id AND in_use.position <= reply.position
+        UNION ALL BY NAME
+        SELECT run_id, position, reported FROM in_use
+    )
+    QUALIFY reported IS NULL AND level IS NOT NULL
 ),
 
 usual AS (
