@@ -32,6 +32,8 @@ def dashboard(
         raise CheckreinError(f"{out} is a folder; give a file, such as {out / 'dashboard.html'}")
     if not out.parent.is_dir():
         raise CheckreinError(f"there is no folder {out.parent} to write {out.name} in")
+    if out.is_file() and out.stat().st_size and out.suffix.lower() not in (".html", ".htm"):
+        raise CheckreinError(f"{out} exists and is not an .html file, so it is not replaced; choose another name")
     given = {"since": since, "until": until, "project": project, "runtime": runtime, "model": model}
     document = build(data_dir(data), {name: value for name, value in given.items() if value is not None}, limit=limit)
     # It holds telemetry, so like the store it starts out readable by its owner alone.

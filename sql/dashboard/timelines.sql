@@ -73,7 +73,7 @@ told AS (
 SELECT
     run_id, parent_run_id, project, runtime, model, first_seen, tool_calls, failed_calls, cost_usd, unpriced_replies,
     input_tokens, output_tokens, initial_effort, final_effort, stop_reason, outcome, all_events,
-    coalesce(events, []) AS events
+    task_id, coalesce(events, []) AS events
 FROM fitting
 JOIN $runs USING (run_id)
 LEFT JOIN (SELECT run_id, list(event ORDER BY n) AS events FROM told GROUP BY run_id) USING (run_id)

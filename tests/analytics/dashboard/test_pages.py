@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cli import ROOT, checkrein
-from tests.support.events import asks, event, ran, replay_events, started
+from tests.support.events import asks, edited, event, ran, replay_events, started
 
 TABS = ["Overview", "Signatures", "Waste", "Over-escalation", "Checkpoints", "Runs"]
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)> $script \"'/#%"
@@ -142,3 +142,31 @@ def test_a_mistake_is_one_line(flags, says, tmp_path):
     result = checkrein("dashboard", "--out", tmp_path / "d.html", "--data", tmp_path / "data", *flags)
     assert result.returncode == 2 and says in result.stderr and "Traceback" not in result.stderr
     assert not (tmp_path / "d.html").exists()
+
+
+def test_a_warning_that_was_never_given_did_not_work(browse, tmp_path):
+    locked = ran("./deploy.sh", "error: the table is locked", 1)
+    mended = [started(), *[locked] * 3, edited("a.py", "x", "y"), ran("./deploy.sh", "done"), ran("ls")]
+    replay_events(mended, tmp_path / "data")  # as if live
+    (tmp_path / "log.jsonl").write_text("".join(json.dumps({**one, "run_id": "recorded"}) + "\n" for one in mended))
+    checkrein("replay", tmp_path / "log.jsonl", "--data", tmp_path / "data")
+    page = browse(f"{write(tmp_path / 'data')}#/waste")
+    assert "1 of 1 warning worked; 1 of 1 recovered with no warning" in page.inner_text("main")
+    assert sorted(page.locator("td[data-title=Result]").all_inner_texts()) == ["recovered alone", "worked"]
+
+
+def test_a_run_shows_its_task_and_its_rule_as_they_are_typed(browse, tmp_path):
+    locked = ran("./deploy.sh", "error: the table is locked", 1)
+    replay_events([started(task_id="shop_7"), *[locked] * 5], tmp_path / "data")
+    page = browse(f"{write(tmp_path / 'data')}#/runs")
+    assert "effort.rules.no_progress" in page.inner_text("tbody")
+    page.locator("a.run").click()
+    expect(page.locator("main")).to_contain_text("task shop_7")
+    expect(page.locator("main")).to_contain_text("last halt: effort.rules.no_progress")
+
+
+def test_only_an_html_file_is_replaced(tmp_path):
+    log = tmp_path / "run.jsonl"
+    log.write_text("mine")
+    result = checkrein("dashboard", "--out", log, "--data", tmp_path / "data")
+    assert (result.returncode, log.read_text()) == (2, "mine")

@@ -7,7 +7,7 @@ pages.set("runs", {
       wideColumn("Model", "model", (model, run) => [model ?? "–", sub(run.runtime)]),
       textColumn("Began", "first_seen", minute),
       textColumn("Outcome", "outcome", outcomeBadge),
-      textColumn("Last halt", "stop_reason", words),
+      textColumn("Last halt", "stop_reason", (rule) => rule ?? "–"),
       numberColumn("Calls", "tool_calls"),
       numberColumn("Failed", "failed_calls"),
       numberColumn("Input tokens", "input_tokens", compact),
@@ -29,14 +29,14 @@ pages.set("run", {
     const list = html("ol", { class: "timeline" }, items.map((item, n) => [gap(run.events[n], run.events[n - 1]), item]));
     const brief = html("input", { type: "checkbox", onchange: () => list.classList.toggle("brief", brief.checked) });
     return [
-      heading(id, [run.project, run.runtime, run.model, run.first_seen ? minute(run.first_seen) : "no time recorded"]
+      heading(id, [run.task_id && `task ${run.task_id}`, run.project, run.runtime, run.model, run.first_seen ? minute(run.first_seen) : "no time recorded"]
         .filter(Boolean).join(" · "), run.parent_run_id && [" · started by ", runLink(run.parent_run_id)]),
       tiles(
         ["Cost", money(run.cost_usd), run.unpriced_replies && `${plural(run.unpriced_replies, "reply", "replies")} with no price`],
         ["Input tokens", compact(run.input_tokens), `${compact(run.output_tokens)} output`],
         ["Calls", count(run.tool_calls), `${count(run.failed_calls)} failed`],
         ["Final effort", words(run.final_effort), `began at ${words(run.initial_effort)}`],
-        ["Outcome", words(run.outcome), run.stop_reason && `last halt: ${words(run.stop_reason)}`],
+        ["Outcome", words(run.outcome), run.stop_reason && `last halt: ${run.stop_reason}`],
       ),
       card("Effort, decisions and calls", runChart(run.events, (n) => items[n].focus()),
         note("The line is the decided effort, and a ring is the effort that the runtime used. Tall red calls failed.")),

@@ -6,8 +6,14 @@ pages.set("waste", {
     const top = heading("What is wasted", "An episode lasts from the first sign of waste until the run makes progress.");
     if (!rowsOf("waste").length) return [top, noWaste()];
     const [total] = rowsOf("waste_total");
-    const signal = ({ signal, episodes, warnings, worked }) =>
-      ({ name: words(signal), value: episodes, remark: warnings && `${count(worked)} of ${plural(warnings, "warning")} worked` });
+    const signal = ({ signal, episodes, warnings, worked, unwarned, recovered }) => ({
+      name: words(signal),
+      value: episodes,
+      remark: [
+        warnings && `${count(worked)} of ${plural(warnings, "warning")} worked`,
+        unwarned && `${count(recovered)} of ${count(unwarned)} recovered with no warning`,
+      ].filter(Boolean).join("; "),
+    });
     return [
       top,
       tiles(
@@ -20,7 +26,7 @@ pages.set("waste", {
         runColumn,
         wideColumn("What happened", "what", (what, row) => [prose(what), sub(words(row.signal), `step ${row.step}`)]),
         textColumn("Last decision", "action", actionBadge),
-        textColumn("Result", "result", words),
+        textColumn("Result", "result", (result, row) => result === "worked" && !row.told ? "recovered alone" : words(result)),
         numberColumn("Calls after", "calls_after"),
         numberColumn("Cost after", "cost_after", money),
       ])),
