@@ -75,6 +75,8 @@ def _kind(out: Path, given: Kind | None) -> Kind:
     named = _SUFFIXES.get(out.suffix.lower())
     if named and given and named is not given:
         raise CheckreinError(f"{out} does not fit --format {given}; end its name with .{given}")
+    if not named and out.suffix[1:2].isalpha() and not out.is_dir():  # runs.xlsx means a file, unlike 2026.03
+        raise CheckreinError(f"cannot write the format {out.suffix}; end {out} with .duckdb, .parquet or .csv")
     if kind := named or given:
         return kind
     raise CheckreinError(f"cannot tell the format of {out}; end it with .duckdb, .parquet or .csv, or give --format")

@@ -58,7 +58,9 @@ def _cell(value: object) -> str:
         case int():
             return f"{value:,}"
         case float():
-            return f"{value:,.4f}"
+            # A cheap reply must not look free. Anything smaller still is an error of rounding.
+            tiny = 1e-9 <= abs(value) < 1e-4
+            return f"{Decimal(f'{value:.0e}'):f}" if tiny else f"{value:z,.4f}"
         case datetime():
             return value.replace(tzinfo=None).isoformat(" ", "seconds")
         case list():

@@ -75,3 +75,16 @@ def test_sql_prints_no_formula_or_escape_in_titles_either(folder):
     done = run(folder, "sql", query, "--limit", 1)
     assert done.stdout.replace("\n", "").isprintable()
     assert "Showing the first 1 row" in done.stderr
+
+
+@pytest.mark.parametrize(("name", "kind"), [("runs.xlsx", "csv"), ("store.sqlite", "duckdb")])
+def test_a_file_of_another_format_is_neither_made_a_folder_nor_replaced(folder, name, kind):
+    before = (folder / "store.sqlite").read_bytes()
+    with pytest.raises(CheckreinError, match="cannot write the format"):
+        run(folder, "export", "runs", "--out", folder / name, "--format", kind, "--force")
+    assert ((folder / "store.sqlite").read_bytes(), (folder / "runs.xlsx").exists()) == (before, False)
+
+
+def test_a_table_shows_no_small_amount_as_zero(folder):
+    done = run(folder, "sql", "SELECT 0.00003::DOUBLE, -0.000012::DOUBLE, -(0::DOUBLE), 1e-17")
+    assert done.stdout.splitlines()[-1].split() == ["0.00003", "-0.00001", "0.0000", "0.0000"]
