@@ -9,6 +9,7 @@ from typing import Final
 
 import duckdb
 
+from analytics import catalog
 from analytics.reader import connect
 from analytics.store.folder import SEGMENTS
 from decisions.errors import CheckreinError
@@ -62,7 +63,9 @@ def _check(connection: duckdb.DuckDBPyConnection, sql: str) -> None:
     except RecursionError:
         raise CheckreinError("the query is nested too deeply") from None
     if tree.get("error_type") == "parser":
-        raise CheckreinError(f"the query is not valid SQL: {tree['error_message']}")
+        views = [view for view, report in catalog.reports().items() if "_" in view and report.name in sql.lower()]
+        hint = f"; in SQL a report's name has _ for -, as in {views[-1]}" if views else ""
+        raise CheckreinError(f"the query is not valid SQL: {tree['error_message']}{hint}")
     if tree["error"]:
         pivot = " A PIVOT needs its values listed, as in `ON action IN ('nudge', 'stop')`." * ("pivot" in sql.lower())
         raise CheckreinError(f"the store is read-only: {_ONLY_READS}; {_ELSEWHERE}.{pivot}")

@@ -22,6 +22,9 @@ def explain(connection: duckdb.DuckDBPyConnection, name: str) -> Explanation:
     if name and not found:  # summaries show a run by its task, where it has one
         found = connection.execute(sql_file("explain/runs_of_task", task_id="$1"), [name]).fetchall()
     if not found:
+        if name and connection.execute(sql_file("explain/signatures", prefix="$1"), [name]).fetchall():
+            runs = f"`checkrein report failures --signature {name}` lists its runs"
+            raise CheckreinError(f"{name!r} is a failure's signature, not a run or decision; {runs}")
         raise CheckreinError(f"no run or decision has an id that starts with {name!r}; {_WHERE_IDS_ARE}")
     subject, whole, run_id = found[0]
     if len(found) > 1 and whole != name:

@@ -31,6 +31,7 @@ def explain(
     import msgspec
 
     from analytics import explain as explaining
+    from analytics.explain.model import Moment
     from analytics.reader import connect
     from analytics.store import data_dir
 
@@ -40,8 +41,9 @@ def explain(
         sys.stdout.write(escaped_json(msgspec.json.encode(told).decode()).replace("\x7f", "\\u007f") + "\n")
         return
     _show_timeline(told)
+    events = {part.decision_id: part.seq for part in told.timeline if isinstance(part, Moment)}
     for account in told.decisions:
-        _show_account(account)
+        _show_account(account, events[account.decision["id"]])
     if told.subject == "run" and told.interventions > len(told.decisions):
         shown = f"{len(told.decisions)} of {told.interventions:,} interventions are explained, halts first."
         _say(f"{shown} `checkrein report decisions` has the ids of the others.", gap=True)
@@ -74,11 +76,12 @@ def _folded(fold: "Fold") -> str:
     return "... " + ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
-def _show_account(account: "Account") -> None:
+def _show_account(account: "Account", event: int) -> None:
     decision = account.decision
     observed = "" if decision["enforced"] else " (observed only)"
     action = " + ".join((decision["action"], *decision["steps"]))
-    _say(f"Decision {decision['id']}: {action} at step {decision['step']}{observed}", style="bold", gap=True)
+    where = f"step {decision['step']}, event {event}"  # reports count steps, and the timeline events
+    _say(f"Decision {decision['id']}: {action} at {where}{observed}", style="bold", gap=True)
     if report := decision.get("report"):
         _field("What", report["what"])
         _field("Why", report["why"])

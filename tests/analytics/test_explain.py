@@ -253,3 +253,9 @@ def test_an_unknown_id_says_where_ids_are(audit, name):
 def test_an_ambiguous_start_lists_what_it_fits(audit):
     with pytest.raises(CheckreinError, match=r"run human\.approved, run human\.denied"):
         explain(audit, "human")
+
+
+def test_a_signature_leads_to_its_runs(audit):
+    [(signature,)] = audit.execute("SELECT min(signature) FROM events").fetchall()
+    with pytest.raises(CheckreinError, match=f"report failures --signature {signature}"):
+        explain(audit, signature)

@@ -60,3 +60,8 @@ def test_nothing_else_is_run(folder, sql):
 def test_mistakes_are_named(folder, sql, message):
     with pytest.raises(CheckreinError, match=message):
         rows(folder, sql)
+
+
+def test_a_report_named_as_on_the_command_line_gets_its_name_in_sql(folder):
+    with pytest.raises(CheckreinError, match="as in failure_signatures"):
+        rows(folder, "FROM Failure-Signatures")
