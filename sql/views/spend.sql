@@ -4,32 +4,42 @@
 -- Time: inside
 -- Parameter: by (day, project, runtime, model, agent): Sum over all else.
 CREATE VIEW spend AS
-WITH asked AS (
+-- Summed for each run first, since count(DISTINCT run_id) would hold every reply in memory.
+WITH by_run AS (
     SELECT
         if(coalesce(getvariable('checkrein_by'), 'day') = 'day', make_timestamp(epoch_us(time))::DATE, NULL) AS day,
         if(coalesce(getvariable('checkrein_by'), 'project') = 'project', project, NULL) AS project,
         if(coalesce(getvariable('checkrein_by'), 'runtime') = 'runtime', runtime, NULL) AS runtime,
         if(coalesce(getvariable('checkrein_by'), 'model') = 'model', model, NULL) AS model,
         if(coalesce(getvariable('checkrein_by'), 'agent') = 'agent', coalesce(agent_id, 'main'), NULL) AS agent,
-        run_id, time, input_tokens, cached_tokens, output_tokens, cost_usd, cost_source
+        count(*) AS replies,
+        sum(input_tokens) AS input_tokens,
+        sum(cached_tokens) AS cached_tokens,
+        sum(output_tokens) AS output_tokens,
+        sum(cost_usd) AS cost_usd,
+        sum(cost_usd) FILTER (cost_source = 'price_table') AS estimated_usd,
+        count(*) FILTER (cost_source = 'price_table') AS estimated_replies,
+        count(cost_usd) AS priced_replies,
+        count(time) AS timed_replies
     FROM stored.replies AS reply
     WHERE stored.in_period(time) AND stored.is_model(reply.model)
+    GROUP BY 1, 2, 3, 4, 5, run_id
 )
 
 SELECT
     day, project, runtime, model, agent,
-    count(DISTINCT run_id) AS runs,
-    count(*) AS replies,
+    count(*) AS runs,
+    sum(replies)::BIGINT AS replies,
     try_cast(sum(input_tokens) AS BIGINT) AS input_tokens,
     try_cast(sum(cached_tokens) AS BIGINT) AS cached_tokens,
     try_cast(sum(output_tokens) AS BIGINT) AS output_tokens,
     round(sum(cached_tokens) / nullif(sum(input_tokens), 0), 4) AS cache_share,
     round(sum(cost_usd), 9) AS cost_usd,
-    round(sum(cost_usd) FILTER (cost_source = 'price_table'), 9) AS estimated_usd,
-    count(*) FILTER (cost_source = 'price_table') AS estimated_replies,
-    count(*) - count(cost_usd) AS unpriced_replies,
-    count(*) - count(time) AS untimed_replies
-FROM asked
+    round(sum(estimated_usd), 9) AS estimated_usd,
+    sum(estimated_replies)::BIGINT AS estimated_replies,
+    sum(replies - priced_replies)::BIGINT AS unpriced_replies,
+    sum(replies - timed_replies)::BIGINT AS untimed_replies
+FROM by_run
 GROUP BY day, project, runtime, model, agent
 ORDER BY day DESC NULLS LAST, cost_usd DESC NULLS LAST, project, runtime, model, agent;
 

@@ -4,6 +4,8 @@
 -- Headlines: run_id, signal, step, action, calls_after, tokens_after, cost_after, what
 -- Time: time
 CREATE VIEW waste AS
+WITH spent AS MATERIALIZED (FROM stored.spent_after)
+
 SELECT
     run_id,
     signal,
@@ -23,8 +25,8 @@ SELECT
     project,
     runtime,
     model
-FROM stored.spent_after
-LEFT JOIN (SELECT position, result FROM stored.warnings) USING (position)
+FROM spent
+LEFT JOIN (SELECT position, result FROM stored.warnings('spent')) USING (position)
 JOIN stored.origins USING (run_id)
 ORDER BY cost_after DESC NULLS LAST, tokens_after DESC NULLS LAST, calls_after DESC, position;
 

@@ -167,3 +167,19 @@ def test_a_run_counts_by_its_last_failure(tmp_path):
         ("used bin/test instead", 3, 0.75, "bin/test", "a", 2),
         ("did not get past", 1, 0.25, None, "came back", 3),
     ]
+
+
+def test_a_success_counts_for_ten_calls_at_whatever_step_the_failure_is(tmp_path):
+    cases = {f"{before} {between}": (before, between) for before in (0, 7, 8, 9) for between in (0, 9, 10)}
+    lives = [Life(name) for name in cases]
+    for life, (before, between) in zip(lives, cases.values(), strict=True):
+        for _ in range(before):
+            call(life, "pytest")
+        fail(life, "s")
+        for _ in range(between):
+            call(life, "cat a.py", "read")
+        call(life, "pytest")
+    store_lives(tmp_path, *lives)
+    assert dict(query(tmp_path, "SELECT run_id, past_step - step FROM failures")) == {
+        name: between + 1 if between < 10 else None for name, (_, between) in cases.items()
+    }

@@ -10,12 +10,12 @@ WITH failed AS MATERIALIZED (
     SELECT *, stored.program(label) AS program FROM stored.failures
 ),
 
--- Ten rows a failure, so they hold hashes where they can.
+-- The next ten steps lie in two blocks of ten, at most.
 ahead AS (
     SELECT
         position, hash(run_id, life, agent_id) AS agent, call_kind, hash(label) AS call,
         if(call_kind IN ('run', 'other'), program, NULL) AS program,
-        step + unnest(range(1, 11)) AS later_step
+        step, step // 10 + unnest([0, 1]) AS block
     FROM failed
     WHERE label IS NOT NULL
 ),
@@ -30,8 +30,10 @@ successes AS (
             ELSE stored.program(later.label) = failed.program
         END AS same_aim
     FROM stored.calls AS later
-    JOIN ahead AS failed ON hash(later.run_id, later.life, later.agent_id) = agent AND later.step = later_step
-    WHERE later.ok
+    -- The filter also lowers the planner's estimate, so that it holds the failures in memory, and not all calls.
+    JOIN (FROM ahead WHERE block >= (step + 1) // 10) AS failed
+        ON hash(later.run_id, later.life, later.agent_id) = agent AND later.step // 10 = block
+    WHERE later.ok AND later.step - failed.step BETWEEN 1 AND 10
 ),
 
 passes AS (
