@@ -41,7 +41,7 @@ history AS (
     HAVING count(*) >= 2
 ),
 
-failed AS NOT MATERIALIZED (FROM all_failed WHERE stored.in_period(time)),
+failed AS (FROM all_failed WHERE stored.in_period(time)),
 
 totals AS (
     SELECT

@@ -4,25 +4,24 @@
 --
 -- The macro reads only what was received from a moment on, which keeps alerts quick in a large store.
 -- Every join has a small side, and DuckDB must see that, or it holds all replies in memory.
+-- The first two are macros, not CTEs: the snapshot forgets NOT MATERIALIZED, and DuckDB would then hold all their rows.
+CREATE MACRO stored.entries_received(earliest) AS TABLE
+FROM stored.entries WHERE earliest IS NULL OR received >= earliest;
+
+-- A cost with neither tokens nor an id is what the run states for its replies that have no cost of their own.
+CREATE MACRO stored.told_replies(earliest) AS TABLE
+SELECT *, input_tokens IS NULL AND output_tokens IS NULL AND message_id IS NULL AND cost_usd IS NOT NULL AS is_total
+FROM stored.entries_received(earliest)
+WHERE type = 'model.responded';
+
 CREATE MACRO stored.replies_received(earliest) AS TABLE
-WITH seen AS NOT MATERIALIZED (
-    FROM stored.entries WHERE earliest IS NULL OR received >= earliest
-),
-
-told AS NOT MATERIALIZED (
-    -- A cost with neither tokens nor an id is what the run states for its replies that have no cost of their own.
-    SELECT *, input_tokens IS NULL AND output_tokens IS NULL AND message_id IS NULL AND cost_usd IS NOT NULL AS is_total
-    FROM seen
-    WHERE type = 'model.responded'
-),
-
-named AS (
+WITH named AS (
     SELECT
         run_id,
         arg_min(project, position) AS project,
         arg_min(runtime, position) AS runtime,
         arg_min(model, position) AS model
-    FROM seen
+    FROM stored.entries_received(earliest)
     WHERE project IS NOT NULL OR runtime IS NOT NULL OR model IS NOT NULL
     GROUP BY run_id
     HAVING count(*) > 0  -- lowers the planner's estimate, which is otherwise one run for each row
@@ -32,9 +31,13 @@ repeated AS (
     SELECT
         run_id, message_id, min(position) AS position,
         max(COLUMNS(['input_tokens', 'cached_tokens', 'cache_write_tokens', 'output_tokens', 'cost_usd']))
-    FROM told
+    FROM stored.told_replies(earliest)
     WHERE message_id IS NOT NULL AND hash(run_id, message_id) IN (
-        SELECT hash(run_id, message_id) AS key FROM told WHERE message_id IS NOT NULL GROUP BY key HAVING count(*) > 1
+        SELECT hash(run_id, message_id) AS key
+        FROM stored.told_replies(earliest)
+        WHERE message_id IS NOT NULL
+        GROUP BY key
+        HAVING count(*) > 1
     )
     GROUP BY run_id, message_id
     HAVING count(*) > 1
@@ -42,8 +45,9 @@ repeated AS (
 
 told_live AS (
     SELECT recorded.position
-    FROM told AS live
-    JOIN told AS recorded ON live.run_id = recorded.parent_run_id AND live.message_id = recorded.message_id
+    FROM stored.told_replies(earliest) AS live
+    JOIN stored.told_replies(earliest) AS recorded
+        ON live.run_id = recorded.parent_run_id AND live.message_id = recorded.message_id
     WHERE live.source IS NULL AND recorded.run_id = recorded.parent_run_id || '.agent-' || recorded.agent_id
         AND recorded.parent_run_id IS NOT NULL  -- implied, but only this form lets the scan skip rows
 ),
@@ -54,8 +58,10 @@ totals AS (
         SELECT
             run_id, any_value(usd) AS usd,
             coalesce(max(input_tokens), 0)::DOUBLE + coalesce(max(output_tokens), 0) AS tokens
-        FROM told
-        JOIN (SELECT run_id, sum(cost_usd) AS usd FROM told WHERE is_total GROUP BY run_id) USING (run_id)
+        FROM stored.told_replies(earliest)
+        JOIN (
+            SELECT run_id, sum(cost_usd) AS usd FROM stored.told_replies(earliest) WHERE is_total GROUP BY run_id
+        ) USING (run_id)
         GROUP BY run_id, message_id, if(message_id IS NULL, position, NULL)
         HAVING count(cost_usd) = 0
     )
@@ -78,7 +84,7 @@ replies AS (
         epoch_us(coalesce(reply.time, reply.received)) // 1000000 AS priced_at,
         -- Formats that keep only a run's sums give them first. A sum of contexts says nothing about their tier.
         reply.time IS NULL AND reply.message_id IS NULL AND reply.seq = 2 AND reply.source IS NOT NULL AS is_sum
-    FROM told AS reply
+    FROM stored.told_replies(earliest) AS reply
     LEFT JOIN named ON named.run_id = reply.run_id
     LEFT JOIN totals ON totals.run_id = reply.run_id
     LEFT JOIN repeated ON repeated.run_id = reply.run_id AND repeated.message_id = reply.message_id
