@@ -5,7 +5,7 @@ that life (as hex text; nothing for the first) followed by the line's bytes up t
 """
 
 from hashlib import sha256
-from typing import Final
+from typing import Final, Literal
 
 import msgspec
 from msgspec import Raw, Struct
@@ -67,7 +67,31 @@ class PolicyEntry(_Entry, tag="policy"):
     policy: Raw
 
 
-Entry = EventEntry | DuplicateEntry | RejectEntry | PolicyEntry
+class ForgottenLife(Struct, gc=False):
+    life: str
+    seq: int  # with `hash`, its last entry
+    hash: str
+
+
+class TombstoneEntry(_Entry, tag="tombstone"):
+    """On the audit topic, an order to forget. In a store, the record of what that store removed for it."""
+
+    run: str  # empty if only rejects go
+    why: Literal["request", "retention"]
+    at: float  # Unix seconds at which it was ordered
+    until: float  # nothing of the run that arrived up to this time is stored again
+    rejects: tuple[str, ...] = ()  # ids of the rejects that go with it
+    lives: tuple[ForgottenLife, ...] = ()  # in a store only, as is `rows`
+    rows: int = 0  # how many earlier rows became placeholders
+
+
+class RemovedEntry(_Entry, tag="removed"):
+    """The placeholder of a forgotten row, which keeps head hashes valid. Only a store makes one."""
+
+    digest: str  # SHA-256 of the line that it replaces
+
+
+Entry = EventEntry | DuplicateEntry | RejectEntry | PolicyEntry | TombstoneEntry | RemovedEntry
 
 encode_entry: Final = msgspec.json.Encoder().encode
 decode_entry: Final = msgspec.json.Decoder[Entry](Entry).decode
@@ -76,6 +100,10 @@ decode_entry: Final = msgspec.json.Decoder[Entry](Entry).decode
 def reject_entry(source: str, position: str | None, reason: str, excerpt: str, received: float) -> RejectEntry:
     identity = digest(source, position or "", reason, excerpt)
     return RejectEntry(ENTRY_VERSION, identity, source, position, reason, excerpt, received)
+
+
+def placeholder(line: bytes) -> bytes:
+    return encode_entry(RemovedEntry(ENTRY_VERSION, sha256(line).hexdigest()))
 
 
 def seal(entry: EventEntry, previous_hash: str) -> bytes:
