@@ -1,10 +1,11 @@
 """Our topics on a cluster: creating them, checking them, and how far the workers have got."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Final, Self
+from typing import Final, Self, TypeVar
 
-from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
+from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import (
     CoordinatorLoadInProgressError,
@@ -25,6 +26,8 @@ COORDINATOR_SECONDS: Final = 20
 _COORDINATOR_ERRORS: Final = (CoordinatorNotAvailableError, CoordinatorLoadInProgressError, NotCoordinatorError)
 _DAY_MS: Final = 24 * 3600 * 1000
 
+_Answer = TypeVar("_Answer")
+
 
 @dataclass(frozen=True)
 class Topic:
@@ -43,6 +46,18 @@ def _topic_settings(connection: Connection) -> dict[str, dict[str, object]]:
     }
 
 
+def _with_coordinator(ask: Callable[[], _Answer]) -> _Answer:
+    """A new cluster makes its offsets topic on the first request, and has no coordinator until that is done."""
+    deadline = time.monotonic() + COORDINATOR_SECONDS
+    while True:
+        try:
+            return ask()
+        except _COORDINATOR_ERRORS:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+
+
 class Cluster:
     """Connects, creates the topics that are missing, and refuses those that would lose state."""
 
@@ -58,14 +73,25 @@ class Cluster:
     def __enter__(self) -> Self:
         try:
             self._create_topics()
-            self._check_topics()
+            self.check_topics()
         except BaseException:
-            self._admin.close()
+            self.close()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._admin.close()
+
+    def topic_names(self) -> set[str]:
+        return set(self._admin.list_topics())
+
+    def workers(self) -> int:
+        """Count the members of the workers' group."""
+        group = self.connection.group
+        return len(_with_coordinator(lambda: self._admin.describe_groups([group]))[group]["members"])
 
     def topic(self, name: str) -> Topic:
         (described,) = self._admin.describe_topics([name])
@@ -86,27 +112,16 @@ class Cluster:
         """Count the telemetry records that no worker has finished."""
         # Commits are read first: a worker forwards events before it commits, so none slips between the two looks.
         group, topic = self.connection.group, self.connection.telemetry
-        commits = self._commits(group)
+        commits = _with_coordinator(lambda: self._admin.list_group_offsets(group))[group]
         done = {each.partition: commit.offset for each, commit in commits.items() if each.topic == topic}
         return sum(
             len(range(max(held.start, done.get(partition, 0)), held.stop))
             for partition, held in self.offsets(topic).items()
         )
 
-    def _commits(self, group: str) -> dict[TopicPartition, OffsetAndMetadata]:
-        """A new cluster makes its offsets topic on the first request, and has no coordinator until that is done."""
-        deadline = time.monotonic() + COORDINATOR_SECONDS
-        while True:
-            try:
-                return dict(self._admin.list_group_offsets(group)[group])
-            except _COORDINATOR_ERRORS:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.2)
-
     def _create_topics(self) -> None:
         settings, telemetry = _topic_settings(self.connection), self.connection.telemetry
-        existing = set(self._admin.list_topics())
+        existing = self.topic_names()
         partitions = self.topic(telemetry).partitions if telemetry in existing else DEFAULT_PARTITIONS
         replicas = min(MOST_REPLICAS, len(self._admin.describe_cluster()["brokers"]))
         missing = {
@@ -124,7 +139,7 @@ class Cluster:
                     raise CheckreinError(f"cannot create the topic {result['name']}: {result['error_message']}")
         self._admin.wait_for_topics(list(settings))
 
-    def _check_topics(self) -> None:
+    def check_topics(self) -> None:
         telemetry, changelog = self.connection.telemetry, self.connection.changelog
         wanted = self.topic(telemetry).partitions
         for name in _topic_settings(self.connection):

@@ -1,0 +1,16 @@
+"""How long runs are remembered, and how many at once."""
+
+from pydantic import Field
+
+from decisions.policy.base import Section
+
+
+class RunsPolicy(Section):
+    idle_hours: float = Field(24, gt=0, allow_inf_nan=False)
+    """A run expires when nothing has arrived for it for this long. Its next event starts a new life."""
+    max_open: int = Field(200_000, gt=0)
+    """On Kafka, the runs that may be open at once. Each partition has an equal share, and rejects new runs past it."""
+
+    @property
+    def idle_seconds(self) -> float:
+        return self.idle_hours * 3600
