@@ -1,7 +1,9 @@
 """What Checkrein answers."""
 
 from datetime import datetime
+from typing import Any, Final
 
+import msgspec
 from pydantic import BaseModel, ConfigDict
 
 from decisions.names import Action, DecisionKind, Effort, ImpactLevel, NextStep, Route
@@ -65,3 +67,23 @@ class Decision(BaseModel):
     """Those of the signals that Checkrein derived itself."""
     outranked: tuple[str, ...] = ()
     """Rules that fired too, and lost."""
+
+
+_FIELDS: Final = set(Decision.model_fields)
+_set: Final = object.__setattr__
+_encode: Final = msgspec.json.Encoder(enc_hook=vars).encode
+
+
+def unchecked_decision(fields: dict[str, Any]) -> Decision:
+    """Take on all fields, in their order. This is what `model_construct` comes to, which is slower than validating."""
+    decision = object.__new__(Decision)
+    _set(decision, "__dict__", fields)
+    _set(decision, "__pydantic_fields_set__", _FIELDS)
+    _set(decision, "__pydantic_extra__", None)
+    _set(decision, "__pydantic_private__", None)
+    return decision
+
+
+def encode_decision(decision: Decision) -> bytes:
+    """Give the bytes of `model_dump_json` in a third of its time."""
+    return _encode(decision.__dict__)

@@ -104,6 +104,10 @@ class Event(_Open):
     derived: Derived = Field(default_factory=Derived)
     """Set by ingest, never by the producer."""
 
+    def stated(self, name: str) -> object:
+        """Give a field's value whether or not this type has the field."""
+        return self.__dict__.get(name) or (self.__pydantic_extra__ or {}).get(name)
+
 
 class RunStarted(Event):
     type: Literal["run.started"]

@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 from msgspec import Raw
 from xxhash import xxh3_64_digest
 
-from decisions.decision import Decision
+from decisions.decision import Decision, encode_decision
 from decisions.digests import short_key
 from decisions.entries import ENTRY_VERSION, DuplicateEntry, EventEntry, PolicyEntry, encode_entry, seal
 from decisions.events import Event
@@ -18,8 +18,6 @@ RECENT_IDS: Final = 256
 _ID_BYTES: Final = 8
 _ORIGINS: Final = 48
 _BATCHES: Final = 64
-
-_decision_json = Decision.__pydantic_serializer__.to_json
 
 
 class Recorded(NamedTuple):
@@ -47,7 +45,7 @@ def record(state: RunState, event: Event, body: bytes, policy: Policy, received:
         Raw(body),
     )
     if decision:
-        entry.decision = Raw(_decision_json(decision))
+        entry.decision = Raw(encode_decision(decision))
     if state.active:
         entry.blocking = tuple(signal for signal, active in state.active.items() if active.blocking)
     if closed:
@@ -63,7 +61,8 @@ def policy_entry(policy: Policy) -> PolicyEntry:
 
 def _admit(state: RunState, event: Event) -> bool:
     """Say whether the event is new to its run, and note it if so."""
-    place, export = event.derived.place, event.derived.export
+    derived = event.derived
+    place, export = derived.place, derived.export
     # A batch that an exporter sends again can be longer than the window of ids.
     if export and export.position <= state.batches.get(short_key(export.batch), -1):
         return False
@@ -73,7 +72,7 @@ def _admit(state: RunState, event: Event) -> bool:
         if state.seq > RECENT_IDS and place.position <= state.places.get(origin, -1):
             return False
     key = xxh3_64_digest(event.id.encode())
-    if find_key(state.recent_ids, key) >= 0 or is_retold(state, event):
+    if (key in state.recent_ids and find_key(state.recent_ids, key) >= 0) or is_retold(state, event):
         return False
     state.recent_ids = state.recent_ids[-(RECENT_IDS - 1) * _ID_BYTES :] + key
     if place:

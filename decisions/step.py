@@ -4,7 +4,7 @@ from collections.abc import Callable
 from hashlib import blake2s
 from typing import Any, Final
 
-from decisions.decision import Decision
+from decisions.decision import Decision, unchecked_decision
 from decisions.events import Event
 from decisions.names import HALTS, PRECEDENCE, Action, Effort, Route
 from decisions.policy import Policy
@@ -58,32 +58,29 @@ def step(state: RunState, event: Event, policy: Policy) -> tuple[Decision | None
     Gives the event's decision, if it gets one, and the ids of the halts that it ended.
     """
     state.seq += 1
-    state.project = event.project or state.project
-    turn = Turn(state, event, policy.by_project.get(state.project or "", policy))
+    project = state.project = event.project or state.project
+    turn = Turn(state, event, policy.by_project.get(project or "", policy))
     if state.seq == 1:
         lifecycle.begin_life(turn)
-    handler = _HANDLERS.get(event.type)
+    type_name, time = event.type, event.time
+    handler = _HANDLERS.get(type_name)
     if handler is None:
         return None, turn.closed
-    if event.time:
-        _advance_clock(state, event.time.timestamp())
+    if time:
+        state.clock = time.timestamp()
+        if state.usage.since is None:
+            state.usage.since = state.clock
     before = state.effort
     handler(turn, event)
-    if state.limits and not state.usage.exhausted and event.type not in _NEVER_OVER_BUDGET:
+    if state.limits and not state.usage.exhausted and type_name not in _NEVER_OVER_BUDGET:
         budget.check_limits(turn)
     if turn.findings and (verdict := effort.consult(turn)):
         turn.verdicts.append(verdict)
-    if event.type == "signals.observed" and not turn.verdicts:
-        turn.verdicts.append(Verdict("effort.unchanged", "effort", "continue"))
     if not turn.verdicts:
-        return None, turn.closed
-    return _decide(turn, state.effort if event.type == "run.started" else before, policy.version), turn.closed
-
-
-def _advance_clock(state: RunState, time: float) -> None:
-    state.clock = time
-    if state.usage.since is None:
-        state.usage.since = time
+        if type_name != "signals.observed":
+            return None, turn.closed
+        turn.verdicts.append(Verdict("effort.unchanged", "effort", "continue"))
+    return _decide(turn, state.effort if type_name == "run.started" else before, policy.version), turn.closed
 
 
 def _decide(turn: Turn, before: Effort, policy_version: str) -> Decision:
@@ -104,47 +101,43 @@ def _decide(turn: Turn, before: Effort, policy_version: str) -> Decision:
         winner.report = report(
             winner.action, what, f"The policy answers it with {winner.action}.", f"Step {state.step}."
         )
-    decision = Decision(
-        id=blake2s(f"{event.run_id}\0{state.life}\0{state.seq}".encode(), digest_size=10).hexdigest(),
-        run_id=event.run_id,
-        event_id=event.id,
-        time=event.time,
-        step=state.step,
-        kind=winner.kind,
-        action=winner.action,
-        halts=halting,
-        held=winner.held,
-        signals=signals,
-        steps=steps,
-        route=winner.route or _ROUTES.get(winner.action, "worker"),
-        impact_level=winner.level,
-        effort_before=before,
-        effort_after=state.effort,
-        rule=winner.rule,
-        enforced=turn.rules.mode == "enforce",
-        policy_version=policy_version,
-        rules_version=RULES_VERSION,
-        evidence=tuple(dict.fromkeys((*winner.evidence, event.id))) if winner.evidence else (event.id,),
-        agent_id=event.agent_id,
-        call_id=_copied_text(event, "call_id"),
-        task_id=event.task_id,
-        affected_task_ids=_copied_list(event, "affected_task_ids"),
-        report=winner.report,
-        halt_id=winner.halt.id if winner.halt else None,
-        episode=episodes.note_decision(turn, winner.action) if winner.kind == "waste" and not winner.held else None,
-        derived_signals=derived,
-        outranked=tuple(v.rule for v in verdicts if v is not winner) if len(verdicts) > 1 else (),
-    )
+    call_id, tasks = event.stated("call_id"), event.stated("affected_task_ids")
+    fields = {
+        "id": blake2s(f"{event.run_id}\0{state.life}\0{state.seq}".encode(), digest_size=10).hexdigest(),
+        "run_id": event.run_id,
+        "event_id": event.id,
+        "time": event.time,
+        "step": state.step,
+        "kind": winner.kind,
+        "action": winner.action,
+        "halts": halting,
+        "held": winner.held,
+        "signals": signals,
+        "steps": steps,
+        "route": winner.route or _ROUTES.get(winner.action, "worker"),
+        "impact_level": winner.level,
+        "effort_before": before,
+        "effort_after": state.effort,
+        "rule": winner.rule,
+        "enforced": turn.rules.mode == "enforce",
+        "policy_version": policy_version,
+        "rules_version": RULES_VERSION,
+        "evidence": tuple(dict.fromkeys((*winner.evidence, event.id))) if winner.evidence else (event.id,),
+        "agent_id": event.agent_id,
+        "call_id": call_id if isinstance(call_id, str) else None,
+        "task_id": event.task_id,
+        "affected_task_ids": _texts(tasks) if tasks else (),
+        "report": winner.report,
+        "halt_id": winner.halt.id if winner.halt else None,
+        "episode": episodes.note_decision(turn, winner.action) if winner.kind == "waste" and not winner.held else None,
+        "derived_signals": derived,
+        "outranked": tuple(v.rule for v in verdicts if v is not winner) if len(verdicts) > 1 else (),
+    }
+    decision = unchecked_decision(fields)
     if halting and not winner.held:
         halts.open_halt(turn, winner, decision)
     return decision
 
 
-def _copied_text(event: Event, field: str) -> str | None:
-    value = event.__dict__.get(field) or (event.__pydantic_extra__ or {}).get(field)
-    return value if isinstance(value, str) else None
-
-
-def _copied_list(event: Event, field: str) -> tuple[str, ...]:
-    value = event.__dict__.get(field) or (event.__pydantic_extra__ or {}).get(field)
+def _texts(value: object) -> tuple[str, ...]:
     return tuple(item for item in value if isinstance(item, str)) if isinstance(value, list | tuple) else ()

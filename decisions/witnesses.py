@@ -19,17 +19,20 @@ def is_retold(state: RunState, event: Event) -> bool:
     name = _witness_of(event)
     if name is None:
         return False
-    own = state.witnesses.get(name) or Witness()
-    others = {other: told for other, told in state.witnesses.items() if other != name}
+    others = state.witnesses.copy()
+    own = others.pop(name, None) or Witness()
+    type_name = event.type
+    if type_name == "tool.requested" and not others:
+        return name != "direct" and state.live
     time = event.time.timestamp() if event.time else 0.0
-    if event.type == "model.responded":
+    if type_name == "model.responded":
         if others and _reply_was_told(event, name, time, others):
             return True
         own.replies_until = max(own.replies_until or 0.0, time)
         own.unnamed_replies |= not getattr(event, "message_id", None)
     elif name == "transcript" and state.live:
         return True
-    elif event.type == "tool.finished":
+    elif type_name == "tool.finished":
         key = _call_key(event)
         state.witnesses[name] = own
         if others and (_catches_up(own, key, others) or _call_was_told(event, name, time, others)):

@@ -45,7 +45,8 @@ def _beyond_others(state: RunState, name: str, amount: float, exported: bool) ->
     side = 1.0 if exported else -1.0
     lead = state.export_lead.get(name, 0.0)
     state.export_lead[name] = lead + side * amount
-    return max(0, amount + min(0, side * lead))
+    behind = side * lead
+    return amount if behind >= 0 else max(0, amount + behind)
 
 
 def check_limits(turn: Turn) -> None:

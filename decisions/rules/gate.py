@@ -20,6 +20,7 @@ _WHY: Final = {
     "architecture": "It changes how the system is put together",
     "interface": "It changes something that other code relies on",
 }
+_SILENT: Final = Verdict("scope.silent", "scope", "continue", level="implementation")  # most calls; never changed
 
 
 @dataclass(slots=True)
@@ -36,7 +37,8 @@ class Request:
 
 def on_call(turn: Turn, event: ToolRequested) -> None:
     state, call = turn.state, event.derived
-    flags: dict[Flag, Sequence[str]] = dict.fromkeys((*event.flags, *call.flags), ())
+    raised = event.flags + call.flags
+    flags: dict[Flag, Sequence[str]] = dict.fromkeys(raised, ()) if raised else {}
     if call.deletes:
         deleted = [paths.resolved(path, state.workspace) for path in call.deletes]
         if beyond := [path for path in deleted if paths.destroys(path, state.workspace)]:
@@ -45,7 +47,7 @@ def on_call(turn: Turn, event: ToolRequested) -> None:
         flags["controls_checkrein"] = reached
     grants = _flag_paths(state, flags, call.paths, call.writes) if state.denied or state.allowed is not None else ()
     if not flags and not state.halts and not grants:
-        turn.verdicts.append(Verdict("scope.silent", "scope", "continue", level="implementation"))
+        turn.verdicts.append(_SILENT)
         return
     tool = brief(event.tool or "a tool", 60)
     what = f"The agent wants to run `{call.label or tool}`."

@@ -47,6 +47,6 @@ def _note_reach(state: RunState, call: Derived) -> None:
 
 def _add_files(known: list[int], paths: tuple[str, ...]) -> None:
     for path in paths:
-        key = short_key("/".join(path.split("/")[-2:]))
+        key = short_key("/".join(path.rsplit("/", 2)[-2:]))
         if len(known) < _TOUCHED and key not in known and not is_temporary(path):
             known.append(key)
