@@ -1,7 +1,10 @@
 """What a tool call is: its kind, paths, risks and result."""
 
-from dataclasses import replace
+from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any, Final
+
+from msgspec.structs import replace
 
 from decisions.calls import outcome
 from decisions.calls.arguments import call_digest, decode, is_placeholder
@@ -22,9 +25,13 @@ MAX_PATHS: Final = 1000
 
 _Facts = dict[str, Any]
 
-# Each call comes twice, requested and finished. The cache is keyed by digest, so it keeps no long input alive.
-_CACHED_CALLS: Final = 256
-_recent: dict[str, tuple[CallsPolicy, Intent, _Facts]] = {}
+# Each call comes twice, requested and finished, with the calls of other runs between the two.
+# The cache is keyed by digest and takes only small results, so it keeps no long input alive.
+_CACHED_CALLS: Final = 2048
+_CACHED_CHARS: Final = 1000
+_CACHED_PARTS: Final = 50
+_recent: OrderedDict[str, tuple[CallsPolicy, Intent, _Facts]] = OrderedDict()
+_validated: Final[Callable[[_Facts], Derived]] = Derived.__pydantic_validator__.validate_python
 
 
 def describe_call(call: ToolCall, policy: CallsPolicy) -> Derived:
@@ -33,9 +40,9 @@ def describe_call(call: ToolCall, policy: CallsPolicy) -> Derived:
     if call.kind is not None or call.paths is not None:
         intent = _as_producer_says(intent, call)
         facts = _input_facts(intent, facts["call"], policy)
-    if isinstance(call, ToolFinished):
-        return Derived(**facts, **_result_facts(intent, call, policy, recorded=facts["call"] is not None))
-    return Derived(**facts)
+    if type(call) is ToolFinished:  # `isinstance` is slow on models.
+        facts = facts | _result_facts(intent, call, policy, recorded=facts["call"] is not None)
+    return _validated(facts)
 
 
 def _understand(tool: str, given: Any, policy: CallsPolicy) -> tuple[Intent, _Facts]:
@@ -44,11 +51,17 @@ def _understand(tool: str, given: Any, policy: CallsPolicy) -> tuple[Intent, _Fa
         return known[1:]
     intent = read_intent(tool, given, policy)
     facts = _input_facts(intent, key, policy)
-    if key and len(intent.paths) + len(intent.programs) + len(intent.changes) <= MAX_PATHS:
-        if len(_recent) >= _CACHED_CALLS:
-            _recent.clear()
+    if key and _is_small(intent):
         _recent[key] = policy, intent, facts
+        if len(_recent) > _CACHED_CALLS:
+            _recent.popitem(last=False)
     return intent, facts
+
+
+def _is_small(intent: Intent) -> bool:
+    names = intent.paths + intent.programs + intent.runners
+    parts = len(names) + len(intent.changes) + len(intent.plan or ())
+    return parts <= _CACHED_PARTS and len("".join(names)) <= _CACHED_CHARS
 
 
 def _as_producer_says(intent: Intent, call: ToolCall) -> Intent:
@@ -79,7 +92,7 @@ def _input_facts(intent: Intent, key: str | None, policy: CallsPolicy) -> _Facts
             distinct = tuple(dict.fromkeys(paths))
             facts[name] = distinct[:MAX_PATHS]
             flags = [*flags, "high_risk"] if len(distinct) > MAX_PATHS else flags
-    if intent.writes and (own_files := own_files_near(intent, policy.in_force)):
+    if intent.writes and (in_force := policy.in_force) and (own_files := own_files_near(intent, in_force)):
         facts["own_files"] = own_files
     if flags:
         facts["flags"] = tuple(dict.fromkeys(flags))
@@ -100,10 +113,10 @@ def _result_facts(intent: Intent, call: ToolFinished, policy: CallsPolicy, *, re
         exit_code = outcome.stated_exit_code(text)
     ok = call.ok
     if ok is None and (output.text is not None or exit_code is not None):
-        ok = not (output.failed or policy.says_failed(call.tool or "", text))
+        ok = not (output.failed or (policy.tools and policy.says_failed(call.tool or "", text)))
         ok = ok and outcome.succeeded(intent, text, exit_code)
     facts: _Facts = {"ok": ok}
-    if output.text is not None and not (text.strip() and is_placeholder(text)):
+    if output.text is not None and not (is_placeholder(text) and text.strip()):
         facts["result"] = result_digest(text)
     if ok is False and "result" not in facts:
         # A signature would be shared by every failure whose output was not recorded, whatever its cause.
@@ -115,7 +128,8 @@ def _result_facts(intent: Intent, call: ToolFinished, policy: CallsPolicy, *, re
     if intent.changes:
         facts["changed"] = ok is not False or outcome.changed_before_failing(intent, text)
         if recorded:
-            facts["edit"], facts["undoes"] = intent.whole_change()
+            change = intent.whole_change()
+            facts["edit"], facts["undoes"] = change.edit, change.undoes
     return facts
 
 

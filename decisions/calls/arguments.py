@@ -36,9 +36,10 @@ def is_placeholder(value: Any) -> bool:
 def call_digest(tool: str, given: Any) -> str | None:
     """Name a call by its tool and input, whatever the order of keys; None if the input was not recorded."""
     if isinstance(given, dict):
-        if read_name(tool).known or "command" in given:
+        if not REMARK_KEYS.isdisjoint(given) and (read_name(tool).known or "command" in given):
             given = {key: value for key, value in given.items() if key not in REMARK_KEYS}
-        if all(map(is_placeholder, given.values())) or any(map(_is_redacted, given.values())):
+        blanks = list(filter(is_placeholder, given.values()))
+        if len(blanks) == len(given) or (blanks and any(map(_is_redacted, blanks))):
             return None
     elif is_placeholder(given) or given == []:
         return None
@@ -46,9 +47,9 @@ def call_digest(tool: str, given: Any) -> str | None:
     return None if encoded == _TOO_DEEP else digest(tool, encoded)
 
 
-def _is_redacted(value: Any) -> bool:
+def _is_redacted(placeholder: str | None) -> bool:
     """Whether one argument among others was blanked, as opposed to being empty or a word like `hidden`."""
-    return isinstance(value, str) and is_placeholder(value) and not _BARE_WORD.fullmatch(value.strip())
+    return placeholder is not None and not _BARE_WORD.fullmatch(placeholder.strip())
 
 
 def as_text(value: Any) -> str:

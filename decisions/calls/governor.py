@@ -86,7 +86,7 @@ def script_controls(script: str) -> bool:
 
 def code_controls(code: str) -> bool:
     """Whether a piece of code plainly does so."""
-    return bool(
+    return bool(code) and bool(
         (_is_answer(code) and _SENDS.search(code))
         or (_COMMAND.search(code) and _SPAWNS.search(code))
         or (_IMPORTS.search(code) and _CALLS_ANSWER.search(code))
@@ -104,12 +104,14 @@ def tool_controls(tool: str, arguments: Arguments) -> bool:
 
 def writes_control(intent: Intent) -> bool:
     """Whether the call changes a file whose name alone tells that it is Checkrein's or holds a runtime's hooks."""
+    if not (intent.writes or intent.deletes or intent.moves):
+        return False
     return any(map(_FILE.search, intent.writes)) or any(map(_FOLDER.search, intent.deletes + intent.moves))
 
 
 def reads_token(intent: Intent) -> bool:
     """Whether the call opens the file in which a gateway keeps its approval token."""
-    return any(basename(path) == "approval-token" for path in intent.opens)
+    return "approval-token" in map(basename, intent.opens)
 
 
 def own_files_near(intent: Intent, in_force: Iterable[str]) -> tuple[str, ...]:

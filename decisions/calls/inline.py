@@ -1,7 +1,8 @@
 """Finds the files that a piece of Python or JavaScript opens and writes, without running it."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _NAME = r"""(?:[rbf]?"[^"\n]{1,500}+"|[rbf]?'[^'\n]{1,500}+'|[\w.]{1,100}+)"""
 _PATH_CALL = r"(?:pathlib\.)?Path\("
@@ -26,7 +27,7 @@ _HINTS = ("open(", ".write_", "FileSync(")
 _READS = re.compile(r"\.read(?:lines|_text|FileSync)?\(")
 
 
-class Access(NamedTuple):
+class Access(Struct):
     """What a piece of code does to the files whose names it spells out."""
 
     opens: list[str]
@@ -37,9 +38,11 @@ class Access(NamedTuple):
 
 def find_access(code: str) -> Access:
     """The files that the code reads and writes."""
+    if not (code and any(hint in code for hint in _HINTS)):
+        return Access([], [], False)
     variables: dict[str, str] = {}
     sources, targets = [], []
-    for token in _TOKEN.finditer(code if any(hint in code for hint in _HINTS) else ""):
+    for token in _TOKEN.finditer(code):
         if token["variable"]:
             variables[token["variable"]] = variables.get(token["value"], token["value"])
         elif source := token["source"]:

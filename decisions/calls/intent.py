@@ -1,7 +1,8 @@
 """What a call sets out to do, as far as its input alone tells."""
 
-from dataclasses import dataclass, field
-from typing import Final, NamedTuple
+from typing import Final
+
+from msgspec import Struct
 
 from decisions.calls.paths import resolve
 from decisions.digests import digest
@@ -13,7 +14,7 @@ _RANK: Final = {
 }
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True):
     """Digests of a change and of the change that it would reverse; absent where unknown."""
 
     edit: str | None = None
@@ -25,24 +26,23 @@ class Change(NamedTuple):
         return cls(digest(place, old, new), digest(place, new, old))
 
 
-@dataclass(slots=True)
-class Intent:
+class Intent(Struct):
     """Filled while a call's input is read, then shared by its request and its result."""
 
     kind: CallKind = "other"
     label: str = ""
-    paths: list[str] = field(default_factory=list)
-    opens: list[str] = field(default_factory=list)
+    paths: list[str] = []
+    opens: list[str] = []
     """The paths whose content it takes; listing a file does not open it."""
-    writes: list[str] = field(default_factory=list)
-    deletes: list[str] = field(default_factory=list)
-    moves: list[str] = field(default_factory=list)
+    writes: list[str] = []
+    deletes: list[str] = []
+    moves: list[str] = []
     """The paths that it moves away."""
-    flags: list[Flag] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    flags: list[Flag] = []
+    changes: list[Change] = []
     script: str | None = None
     check: str | None = None
-    runners: list[str] = field(default_factory=list)
+    runners: list[str] = []
     """The programs and modules without which its checks cannot start."""
     waits: float | None = None
     plan: tuple[str, ...] | None = None
@@ -52,7 +52,7 @@ class Intent:
     numbered: bool = True
     """Whether numbers at the start of the output's lines can be line numbers."""
 
-    programs: list[str] = field(default_factory=list)
+    programs: list[str] = []
     """The programs of a shell command, which start their complaints with their names."""
     executes: bool = False
     """Whether the output comes from code that was run."""
@@ -60,7 +60,7 @@ class Intent:
     """Whether the output holds stored text, which may speak of errors without being one."""
     asks: bool = False
     """Whether exit code 1 is the answer "no", as from `grep`."""
-    early_editors: list[str] = field(default_factory=list)
+    early_editors: list[str] = []
     """The programs that changed files before the last part of the command ran."""
 
     def does(self, kind: CallKind) -> None:

@@ -1,7 +1,9 @@
 """How a finished call went, from its exit code and its output."""
 
 import re
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
+
+from msgspec import Struct
 
 from decisions.calls.arguments import as_text, first
 from decisions.calls.intent import Intent
@@ -46,7 +48,7 @@ _MISSING = re.compile(
 _NUMBERED = re.compile(r"^ *+(\d{1,9})(?:\t|→|:| ?\|)", re.MULTILINE)
 
 
-class Output(NamedTuple):
+class Output(Struct):
     """A call's output as text, with what its structure states about the outcome."""
 
     text: str | None
@@ -56,8 +58,8 @@ class Output(NamedTuple):
 
 def read_output(output: Any) -> Output:
     """Unpack text, a list of content blocks, or an object such as `{stdout, stderr, exit_code}`."""
-    if output is None:
-        return Output(None)
+    if output is None or isinstance(output, str):
+        return Output(output)
     if not isinstance(output, dict):
         return Output(_flatten(output, 0))
     code = first(output, "exit_code", "exitCode", "returncode")
@@ -76,6 +78,8 @@ def _flatten(output: Any, depth: int) -> str:
 
 def stated_exit_code(text: str) -> int | None:
     """The exit code that a runtime wrote into the output of a shell command."""
+    if "ode" not in text[:200] and "ode" not in text[-200:]:
+        return None
     stated = _STATED_CODE.search(text, 0, 200) or _STATED_CODE.search(text, max(0, len(text) - 200))
     return int(stated[1]) if stated else None
 
@@ -103,15 +107,17 @@ def _is_refusal(intent: Intent, text: str) -> bool:
 def _complains(intent: Intent, text: str, exit_code: int | None) -> bool:
     """Whether the shell or one of the command's programs says, in place of any output, that it could not work."""
     name, colon, _ = text[:80].partition(": ")
-    if not (colon or exit_code is None) or _HARMLESS.search(text, 0, _EDGE):
+    if not (colon or exit_code is None):
         return False
     if _SHELL_ERROR.match(text, 0, _EDGE):
-        return not (intent.displays and exit_code == 0)
-    if name in ("fatal", "error"):
-        return "git" in intent.programs and exit_code != 0
-    if len(text) > _EDGE or name not in intent.programs:
+        complains = not (intent.displays and exit_code == 0)
+    elif name in ("fatal", "error"):
+        complains = "git" in intent.programs and exit_code != 0
+    elif len(text) <= _EDGE and name in intent.programs:
+        complains = all(line.startswith((name, "Try ", "Usage")) for line in text.strip().splitlines())
+    else:
         return False
-    return all(line.startswith((name, "Try ", "Usage")) for line in text.strip().splitlines())
+    return complains and not _HARMLESS.search(text, 0, _EDGE)
 
 
 def changed_before_failing(intent: Intent, text: str) -> bool:

@@ -98,9 +98,9 @@ class _Walk:
         intent = self.intent
         if intent.kind == "read" and len(intent.paths) == 1:
             intent.lines = lines_shown(self.working)
-        intent.numbered = any(
-            name == "nl" or (name == "cat" and has_option(command.words, "n")) for name, command in self.working[:1]
-        )
+        intent.numbered = False
+        for name, command in self.working[:1]:
+            intent.numbered = name == "nl" or (name == "cat" and has_option(command.words, "n"))
         if intent.kind == "other" and intent.programs:
             intent.kind = "run"
 

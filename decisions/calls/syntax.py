@@ -1,14 +1,15 @@
 """Turns shell text into the simple commands that it would run."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Final
 
 import tree_sitter_bash
+from msgspec import Struct
 from tree_sitter import Language, Node, Parser, Point
 
 from decisions.calls.heredocs import set_aside
 from decisions.calls.paths import MAX_PATH_LENGTH, UNKNOWN, enter
+from decisions.calls.plain import split_plain, unescaped
 
 MAX_SHELL_TEXT: Final = 256 * 1024
 """Bytes of one call that are parsed, here-documents aside. Linux passes at most 128 KB to `bash -c`."""
@@ -19,7 +20,6 @@ _BASH: Final = Language(tree_sitter_bash.language())
 _CHUNK: Final = 256
 _READS_PER_CHUNK: Final = 16
 _ESCAPE = re.compile(r"\\(?:\n|(.))")
-_STRING_ESCAPE = re.compile(r'\\(?:\n|([$`"\\]))')
 _KNOWN_VARIABLES: Final = {
     "HOME": "~",
     "PWD": ".",
@@ -37,8 +37,7 @@ class TooComplexError(Exception):
     """A command is past the limits within which it can be read quickly."""
 
 
-@dataclass(slots=True)
-class Command:
+class Command(Struct):
     """One program with its arguments, after quotes are removed."""
 
     words: list[str]
@@ -48,14 +47,19 @@ class Command:
     captured: bool = False
     """Whether its output becomes a word of another command."""
     stdin: str | None = None
-    sources: list[str] = field(default_factory=list)
-    targets: list[str] = field(default_factory=list)
+    sources: list[str] = []
+    targets: list[str] = []
 
 
-@dataclass(slots=True)
-class _Shell:
+class _Shell(Struct):
     cwd: str
     captured: bool = False
+
+    def follow(self, words: list[str]) -> None:
+        """Move to the folder that a command changes to."""
+        if words and words[0] in ("cd", "pushd", "popd"):
+            home = "~" if words[0] == "cd" else UNKNOWN
+            self.cwd = enter(self.cwd, words[-1] if len(words) > 1 else home)
 
 
 _Visit = tuple[Node, _Shell, bool, list[Node]]
@@ -73,10 +77,23 @@ class ShellReader:
 
     def read(self, text: str, cwd: str) -> list[Command]:
         """List the commands in the order they are written. Raises `TooComplexError`."""
-        source = self._source = set_aside(text.replace("\r\n", "\n"), self._bodies).encode(errors="replace")
-        self.spend(len(source))
+        text = set_aside(text.replace("\r\n", "\n"), self._bodies)
+        self._source = text.encode(errors="replace")
+        self.spend(len(self._source))
+        shell = _Shell(cwd)
+        if (plain := split_plain(text)) is None:
+            return self._read_by_grammar(shell)
+        commands = []
+        for words, piped, redirects in plain:
+            commands.append(Command(words, shell.cwd, piped))
+            for operator, name in redirects:
+                self._connect(commands[-1], operator, name)
+            shell.follow(words)
+        return commands
+
+    def _read_by_grammar(self, shell: _Shell) -> list[Command]:
         commands: list[Command] = []
-        pending: list[_Visit | Command] = [(_parse(source), _Shell(cwd), False, [])]
+        pending: list[_Visit | Command] = [(_parse(self._source), shell, False, [])]
         while pending:
             item = pending.pop()
             if isinstance(item, Command):
@@ -136,9 +153,7 @@ class ShellReader:
             else:
                 command.words.append(self._word(part.children[0] if kind == "command_name" else part))
         inner = self._take_substitutions(shell) if self._substitutions else []
-        if command.words and command.words[0] in ("cd", "pushd", "popd"):
-            home = "~" if command.words[0] == "cd" else UNKNOWN
-            shell.cwd = enter(shell.cwd, command.words[-1] if len(command.words) > 1 else home)
+        shell.follow(command.words)
         return [*inner, command]
 
     def _take_substitutions(self, shell: _Shell) -> list[_Visit | Command]:
@@ -148,10 +163,11 @@ class ShellReader:
     def _redirect(self, node: Node, command: Command) -> None:
         operator = next((child.type for child in node.children if not child.is_named), "")
         words = [self._word(child) for child in node.named_children if child.type != "file_descriptor"]
-        if not words:
-            return
-        name = words[0]
-        command.words += words[1:]
+        if words:
+            command.words += words[1:]
+            self._connect(command, operator, words[0])
+
+    def _connect(self, command: Command, operator: str, name: str) -> None:
         if operator == "<<<":
             command.stdin = name
         elif name in self._bodies:
@@ -215,5 +231,4 @@ def _parse(source: bytes) -> Node:
 
 
 def _unescaped(source: bytes) -> str:
-    text = source.decode(errors="replace")
-    return _STRING_ESCAPE.sub(r"\1", text) if "\\" in text else text
+    return unescaped(source.decode(errors="replace"))

@@ -107,6 +107,6 @@ def has_option(arguments: list[str], letters: str, *names: str) -> bool:
         if word.startswith("--"):
             if word.partition("=")[0] in names:
                 return True
-        elif word.startswith("-") and any(letter in word.partition(".")[0][:5] for letter in letters):
+        elif word.startswith("-") and not set(letters).isdisjoint(word[:5].partition(".")[0]):
             return True
     return False

@@ -78,7 +78,9 @@ class CallsPolicy(Section):
     @property
     def in_force(self) -> tuple[str, ...]:
         """The paths of a live service's policy file and store. They differ by machine, so no hash covers them."""
-        return self._in_force
+        private: Any = self.__pydantic_private__  # `self._in_force` is slow, and ingest asks for every write
+        paths: tuple[str, ...] = private["_in_force"]
+        return paths
 
     def guarding(self, paths: tuple[str, ...]) -> Self:
         guarded = self.model_copy()

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import re2
+from msgspec import Struct
 
 MAX_HITS = 1000
 """Matches taken from one pattern. The limit keeps repeated searches linear as well."""
@@ -33,7 +34,7 @@ def plain(text: str) -> bytes:
     return output if output.endswith(b"\n") else output + b"\n"
 
 
-class Hit(NamedTuple):
+class Hit(Struct, frozen=True):
     form: int
     start: int
     end: int
@@ -56,10 +57,12 @@ class Forms:
 
     def find(self, output: bytes) -> list[Hit]:
         """All hits, in the order of the output."""
-        hits = [hit for form in self._all.Match(output) or () for hit in self._hits_of(form, output)]
+        if not (forms := self._all.Match(output)):
+            return []
+        hits = [hit for form in forms for hit in self._hits_of(form, output)]
         return sorted(hits, key=lambda hit: (hit.start, hit.form))
 
     def _hits_of(self, form: int, output: bytes) -> Iterator[Hit]:
         for match in islice(self._each[form].finditer(output), MAX_HITS):
             parts = match.groups(b"") or [match.group()]
-            yield Hit(form, match.start(), match.end(), b" ".join(parts).decode(errors="replace").strip())
+            yield Hit(form, *match.span(), b" ".join(parts).decode(errors="replace").strip())

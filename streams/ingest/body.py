@@ -1,4 +1,4 @@
-"""Writes an event as JSON without its defaults, in about half the time that pydantic's `exclude_defaults` takes."""
+"""Writes an event as JSON without its defaults, several times faster than pydantic's `exclude_defaults` does."""
 
 from functools import cache
 from typing import Any, Final
@@ -6,36 +6,35 @@ from typing import Any, Final
 import msgspec
 from pydantic import BaseModel
 
+from decisions.derived import Derived
 from decisions.events import Event
 
 
 def encode_event(event: Event) -> bytes:
-    fields = _stated(event)
-    fields["derived"] = _stated(event.derived)
-    if not fields["derived"]:
-        del fields["derived"]
-    return _encode(fields)
+    twin = _twin_type(type(event))(*event.__dict__.values())
+    derived = _twin_type(Derived)(*event.derived.__dict__.values())
+    twin.derived = None if derived == _NOTHING_DERIVED else derived
+    return _encode(_with_unknown(twin, event) if event.__pydantic_extra__ else twin)
 
 
-def _stated(model: BaseModel) -> dict[str, Any]:
-    """A field that can be `None` has that as its default."""
-    defaults = _other_defaults(type(model))
-    fields = {
-        name: value
-        for name, value in vars(model).items()
-        if value is not None and (name not in defaults or value != defaults[name])
-    }
-    if unknown := model.__pydantic_extra__:
-        fields.update(unknown)
-    return fields
+def _stated(model: BaseModel) -> Any:
+    twin = _twin_type(type(model))(*model.__dict__.values())
+    return _with_unknown(twin, model) if model.__pydantic_extra__ else twin
+
+
+def _with_unknown(twin: msgspec.Struct, model: BaseModel) -> dict[str, Any]:
+    return {**msgspec.to_builtins(twin, enc_hook=_stated), **(model.__pydantic_extra__ or {})}
 
 
 @cache
-def _other_defaults(model: type[BaseModel]) -> dict[str, Any]:
-    optional = {name: field for name, field in model.model_fields.items() if not field.is_required()}
-    return {
-        name: field.default for name, field in optional.items() if not (field.default is None or field.default_factory)
-    }
+def _twin_type(model: type[BaseModel]) -> Any:
+    """A struct with the model's fields in their order, which is that of an instance's `__dict__` too."""
+    fields = [
+        (name, Any, None if field.is_required() or field.default_factory else field.default)
+        for name, field in model.model_fields.items()
+    ]
+    return msgspec.defstruct(model.__name__, fields, omit_defaults=True, gc=False)
 
 
+_NOTHING_DERIVED: Final = _twin_type(Derived)()
 _encode: Final = msgspec.json.Encoder(enc_hook=_stated).encode
