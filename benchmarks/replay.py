@@ -1,22 +1,36 @@
-"""Events a second of `checkrein replay`, beside only unpacking and parsing the same files.
+"""Speed of `checkrein replay`, and how its time and memory grow with ten times the events.
 
-python benchmarks/replay.py FOLDER...
+python benchmarks/replay.py FOLDER... [--events N] [--shape SHAPE]...
 
-Replay runs as the command, into an empty store, so its time includes start-up and publishing.
+First the folders are replayed, beside only unpacking and parsing the same files. Then their events are written out
+again in several shapes, N of them and ten times as many, and both are replayed. Replay runs as the command, into an
+empty store, so its time includes start-up and publishing. Exits 1 if time or memory grows more than it may.
 """
 
 import argparse
 import contextlib
 import gzip
 import json
-import resource
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
+from itertools import count, groupby, islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import duckdb
+from core import raw_lines
+
+MOST_TIME, MOST_MEMORY = 12, 1.5
+Events = Iterable[dict[str, Any]]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
 
 
 def parse_only(folders: list[Path]) -> None:
@@ -27,30 +41,92 @@ def parse_only(folders: list[Path]) -> None:
                 json.loads(document)
 
 
-def replay(folders: list[Path], data: Path) -> None:
-    command = [Path(sys.executable).with_name("checkrein"), "replay", *folders, "--data", data]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode > 1:
-        sys.exit(done.stderr)
+def replay(folders: list[Path]) -> Cost:
+    with tempfile.TemporaryDirectory() as data, tempfile.TemporaryFile("w+") as errors:
+        command = [Path(sys.executable).with_name("checkrein"), "replay", *folders, "--data", data]
+        began = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            errors.seek(0)
+            sys.exit(errors.read())
+        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, megabytes)
+
+
+def repeated(lines: list[bytes]) -> Iterator[dict[str, Any]]:
+    """The events again and again, each time as other runs."""
+    for copy in count():
+        for event in map(json.loads, lines):
+            yield {**event, "id": f"{event['id']}-{copy}", "run_id": f"{event['run_id']}-{copy}"}
+
+
+def one_file(folder: Path, events: Events, name: str = "runs") -> None:
+    with (folder / f"{name}.jsonl").open("w") as file:
+        file.writelines(json.dumps(event) + "\n" for event in events)
+
+
+def many_files(folder: Path, events: Events) -> None:
+    for number, (_, run) in enumerate(groupby(events, lambda event: event["run_id"])):
+        one_file(folder, run, f"{number:07}")
+
+
+def one_run(folder: Path, events: Events) -> None:
+    steps = (event for event in events if not event["type"].startswith("run."))
+    one_file(folder, ({**event, "run_id": "long"} for event in steps))
+
+
+def one_session(folder: Path, events: Events) -> None:
+    """The calls as one Claude Code session, whose reader must pair each result with its request."""
+
+    def records() -> Iterator[dict[str, Any]]:
+        for number, event in enumerate(event for event in events if event["type"] == "tool.finished"):
+            call = {"type": "tool_use", "id": f"call-{number}", "name": event.get("tool"), "input": event.get("input")}
+            result = {"type": "tool_result", "tool_use_id": call["id"], "content": event.get("output")}
+            asked = {"id": f"message-{number}", "content": [call], "usage": {"input_tokens": 900, "output_tokens": 90}}
+            for role, message in (("assistant", asked), ("user", {"content": [result]})):
+                yield {
+                    "type": role,
+                    "sessionId": "long",
+                    "uuid": f"{role}-{number}",
+                    "message": {"role": role, **message},
+                }
+
+    one_file(folder, records())
+
+
+SHAPES = {shape.__name__: shape for shape in (many_files, one_file, one_run, one_session)}
+
+
+def grows_within_limits(shape: str, lines: list[bytes], events: int) -> bool:
+    costs = []
+    for size in (events, 10 * events):
+        with tempfile.TemporaryDirectory() as folder:
+            SHAPES[shape](Path(folder), islice(repeated(lines), size))
+            costs.append(replay([Path(folder)]))
+    small, large = costs
+    parts = zip(("s", "s of CPU", "MB"), small, large, strict=True)
+    print(f"{shape:<12}", *(f"{a:5.1f} to {b:5.1f} {unit} ({b / a:4.2f} times) " for unit, a, b in parts), flush=True)
+    return large.cpu_seconds <= MOST_TIME * small.cpu_seconds and large.megabytes <= MOST_MEMORY * small.megabytes
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", type=Path, nargs="+", metavar="FOLDER", help="recorded runs")
-    folders = parser.parse_args().folders
-    with tempfile.TemporaryDirectory() as data:
-        began = time.perf_counter()
-        parse_only(folders)
-        parsed = time.perf_counter()
-        replay(folders, Path(data))
-        replayed = time.perf_counter()
-        with duckdb.connect(Path(data) / "audit.duckdb", read_only=True) as store:
-            [(events,)] = store.execute("SELECT count(*) FROM events").fetchall()
-    print(
-        f"{events:,} events; replay's peak memory {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024} MB"
-    )
-    for name, seconds in (("gzip and json.loads", parsed - began), ("checkrein replay", replayed - parsed)):
-        print(f"{name:<22}{seconds:6.1f} s {events / seconds:>9,.0f} events/s")
+    parser.add_argument("--events", type=int, help="the smaller size; by default as many as the folders hold")
+    parser.add_argument("--shape", choices=SHAPES, action="append", help="by default all")
+    options = parser.parse_args()
+    lines = raw_lines(options.folders)
+    began = time.perf_counter()
+    parse_only(options.folders)
+    parsing = time.perf_counter() - began
+    cost = replay(options.folders)
+    print(f"{len(lines):,} events; replay's peak memory {cost.megabytes:.0f} MB")
+    for name, seconds in (("gzip and json.loads", parsing), ("checkrein replay", cost.seconds)):
+        print(f"{name:<22}{seconds:6.1f} s {len(lines) / seconds:>9,.0f} events/s")
+    events = options.events or len(lines)
+    print(f"From {events:,} to {10 * events:,} events:", flush=True)
+    sys.exit(False in [grows_within_limits(shape, lines, events) for shape in options.shape or SHAPES])
 
 
 if __name__ == "__main__":

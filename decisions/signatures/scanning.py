@@ -65,4 +65,4 @@ class Forms:
     def _hits_of(self, form: int, output: bytes) -> Iterator[Hit]:
         for match in islice(self._each[form].finditer(output), MAX_HITS):
             parts = match.groups(b"") or [match.group()]
-            yield Hit(form, *match.span(), b" ".join(parts).decode(errors="replace").strip())
+            yield Hit(form, match.start(), match.end(), b" ".join(parts).decode(errors="replace").strip())
