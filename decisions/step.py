@@ -16,6 +16,7 @@ from decisions.state import RunState
 
 # Rises with each release in which the same stored events and policy give another decision.
 RULES_VERSION: Final = 1
+MAX_PAUSE_SECONDS: Final = 7 * 24 * 3600
 
 _HANDLERS: Final[dict[str, Callable[[Turn, Any], None]]] = {
     "run.started": lifecycle.on_start,
@@ -67,9 +68,7 @@ def step(state: RunState, event: Event, policy: Policy) -> tuple[Decision | None
     if handler is None:
         return None, turn.closed
     if time:
-        state.clock = time.timestamp()
-        if state.usage.since is None:
-            state.usage.since = state.clock
+        _advance_clock(state, time.timestamp())
     before = state.effort
     handler(turn, event)
     if state.limits and not state.usage.exhausted and type_name not in _NEVER_OVER_BUDGET:
@@ -81,6 +80,14 @@ def step(state: RunState, event: Event, policy: Policy) -> tuple[Decision | None
             return None, turn.closed
         turn.verdicts.append(Verdict("effort.unchanged", "effort", "continue"))
     return _decide(turn, state.effort if type_name == "run.started" else before, policy.version), turn.closed
+
+
+def _advance_clock(state: RunState, time: float) -> None:
+    if state.usage.since is None:
+        state.usage.since = time
+    elif state.clock is not None and abs(time - state.clock) > MAX_PAUSE_SECONDS:
+        state.usage.since += time - state.clock  # a wrong clock, so the jump is not spent
+    state.clock = time
 
 
 def _decide(turn: Turn, before: Effort, policy_version: str) -> Decision:
