@@ -1,0 +1,126 @@
+"""Events a second of `checkrein worker` beside its peers, each on one core, on a real broker.
+
+python -m benchmarks.worker FOLDER... --peers PYTHON [--events N] [--rounds N]
+
+docs/speed.md gives the method.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from kafka import KafkaAdminClient
+
+from benchmarks.worker import workload
+from benchmarks.worker.timing import Spent, take_a_core, time_sink, time_worker
+from benchmarks.worker.workload import Line, send_packed, send_raw, send_singly
+from benchmarks.worker.written import Unfair, Written
+from scripts.broker import Broker
+from streams.kafka.cluster import Cluster
+from streams.kafka.connection import Connection
+
+SINGLES_SHARE = 8  # one event a record is so much slower that it gets only the first eighth
+BROKER = {"log.message.timestamp.type": "LogAppendTime", "log.segment.delete.delay.ms": "0"}
+
+
+class Contender(NamedTuple):
+    module: str
+    send: Callable[[Cluster, list[Line]], None]
+    keeps_order: bool = True
+    stores_state: bool = True
+
+
+OURS, SINK = "checkrein worker", "checkrein sink"
+CONTENDERS = {
+    OURS: Contender("ours", send_packed),
+    "Quix Streams": Contender("quix", send_packed),
+    "bare loop": Contender("bare", send_packed, stores_state=False),
+    "checkrein worker, one a record": Contender("ours", send_singly),
+    "Quix Streams, one a record": Contender("quix", send_singly),
+    "plain Faust agent": Contender("plain", send_singly, keeps_order=False),
+    "checkrein worker, raw events": Contender("ours", send_raw),
+}
+
+
+class Race:
+    def __init__(self, broker: str, peers: str, core: int, ingested: list[Line], raw: list[Line]) -> None:
+        self._broker, self._core = broker, core
+        self._pythons = defaultdict(lambda: sys.executable, quix=peers, bare=peers)
+        self._lines = {send_packed: ingested, send_singly: ingested[: len(raw)], send_raw: raw}
+        self._expected: dict[tuple[str, int], int] = {}
+
+    def run(self, name: str) -> Iterator[tuple[str, Spent]]:
+        """Give the seconds that one event took."""
+        contender = CONTENDERS[name]
+        lines, python = self._lines[contender.send], self._pythons[contender.module]
+        connection = Connection(self._broker, f"benchmark-{uuid.uuid4().hex[:8]}")
+        with Cluster(connection) as cluster:
+            contender.send(cluster, lines)
+            spent, written = time_worker(cluster, python, contender.module, self._core)
+            self._check(contender, lines, written)
+            yield name, Spent(*(seconds / len(lines) for seconds in spent))
+            if name == OURS:
+                spent, stored = time_sink(cluster, python, self._core)
+                if stored < len(lines):
+                    raise Unfair(f"the sink stored {stored:,} of {len(lines):,} entries")
+                yield SINK, Spent(*(seconds / len(lines) for seconds in spent))
+        with closing(KafkaAdminClient(**connection.for_kafka_python())) as admin:
+            admin.delete_topics([topic for topic in admin.list_topics() if connection.prefix in topic])
+
+    def _check(self, contender: Contender, lines: list[Line], written: Written) -> None:
+        if len(written.entries) != len(lines):
+            raise Unfair(f"it wrote {len(written.entries):,} entries for {len(lines):,} events")
+        if contender.keeps_order and written.told_early:
+            raise Unfair(f"it sent {written.told_early:,} decisions before their entries")
+        if contender.stores_state and written.stored_runs != len({line.run_id for line in lines}):
+            raise Unfair(f"its changelog has only {written.stored_runs:,} runs")
+        if contender.send is not send_raw:  # these have no place in a file, so their entries differ
+            self._expected = self._expected or written.entries
+            if not written.entries.items() <= self._expected.items():
+                raise Unfair("its entries differ from the worker's")
+
+
+def show(rounds: dict[str, list[Spent]]) -> None:
+    print("| Contender | Events a second | The worker is | Events a CPU second | The worker is |")
+    print("| --- | --- | --- | --- | --- |")
+    for name, own in rounds.items():
+        cells = [name]
+        for clock in range(len(Spent._fields)):
+            ratios = [theirs[clock] / ours[clock] for theirs, ours in zip(own, rounds[OURS], strict=True)]
+            cells.append(f"{round(1 / statistics.median(spent[clock] for spent in own), -2):,.0f}")
+            cells.append(f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})" * (name != OURS))
+        print(f"| {' | '.join(cells)} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", type=Path, nargs="+", metavar="FOLDER", help="recorded runs")
+    parser.add_argument("--peers", type=Path, required=True, metavar="PYTHON", help="one that has peers.txt installed")
+    parser.add_argument("--events", type=int, default=200_000)
+    parser.add_argument("--rounds", type=int, default=3, help="the median is shown")
+    options = parser.parse_args()
+    ingested = workload.ingested(options.folders, options.events)
+    raw = workload.raw(options.folders, options.events // SINGLES_SHARE)
+    print(f"{len(ingested):,} events of {statistics.mean(len(line.body) for line in ingested):,.0f} bytes")
+    core, rounds = take_a_core(), defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder), properties=BROKER) as broker:
+        race = Race(broker.address, str(options.peers.absolute()), core, ingested, raw)
+        for contender in list(CONTENDERS) * options.rounds:
+            try:
+                for name, spent in race.run(contender):
+                    print(f"{name}: {1 / spent.elapsed:,.0f} a second, {1 / spent.cpu:,.0f} by CPU", file=sys.stderr)
+                    rounds[name].append(spent)
+            except Unfair as fault:
+                sys.exit(f"{contender}: {fault}")
+    show(rounds)
+
+
+if __name__ == "__main__":
+    main()

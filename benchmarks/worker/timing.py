@@ -1,0 +1,80 @@
+"""Running a contender's process on one core, and timing it from outside. Needs Linux."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.worker.contender import Job
+from benchmarks.worker.written import Unfair, Written, read_written
+from streams.kafka.cluster import Cluster
+
+ROOT = Path(__file__).resolve().parents[2]
+SAMPLE_SECONDS = 0.02
+SAMPLES_A_CHECK = 25
+
+
+class Spent(NamedTuple):
+    elapsed: float
+    cpu: float
+
+
+def take_a_core() -> int:
+    """Give a core that this process, and the broker that it starts, will keep off."""
+    *others, core = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, others or [core])
+    return core
+
+
+def time_worker(cluster: Cluster, python: str, module: str, core: int) -> tuple[Spent, Written]:
+    samples = []
+    with _started(cluster, python, module, core) as process:
+        began, cpu_before = map(float, _line(process).split())
+        while len(samples) % SAMPLES_A_CHECK or not samples or cluster.worker_lag():
+            if process.poll() is not None:
+                raise Unfair("it ended early")
+            time.sleep(SAMPLE_SECONDS)
+            samples.append((time.time(), _cpu_seconds(process.pid)))
+        time.sleep(0.5)  # the plain agent commits what it has not written yet
+        samples.append((time.time(), _cpu_seconds(process.pid)))
+    written = read_written(cluster)
+    cpu = next(cpu for moment, cpu in samples if moment >= written.until)
+    return Spent(written.until - began, cpu - cpu_before), written
+
+
+def time_sink(cluster: Cluster, python: str, core: int) -> tuple[Spent, int]:
+    """Also give the number of entries that it stored."""
+    with _started(cluster, python, "sink", core) as process:
+        before, after = ([float(each) for each in _line(process).split()] for _ in range(2))
+        return Spent(after[0] - before[0], after[1] - before[1]), int(_line(process))
+
+
+@contextmanager
+def _started(cluster: Cluster, python: str, module: str, core: int) -> Iterator[subprocess.Popen[str]]:
+    names = cluster.connection
+    with tempfile.TemporaryDirectory() as folder:
+        job = Job(names.broker, names.prefix, names.group, names.telemetry, names.audit, names.decisions, folder)
+        command = ["taskset", "--cpu-list", str(core), python, "-m", f"benchmarks.worker.{module}", json.dumps(job)]
+        environment = {**os.environ, "TMPDIR": folder}  # it is killed, and so cannot tidy up
+        with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+
+def _line(process: subprocess.Popen[str]) -> str:
+    if not (line := process.stdout.readline()):
+        raise Unfair("it ended early")
+    return line
+
+
+def _cpu_seconds(pid: int) -> float:
+    """User and system time of all its threads."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
