@@ -13,6 +13,7 @@ from decisions.policy.calls import CallsPolicy
 from decisions.policy.checkpoints import CheckpointsPolicy
 from decisions.policy.effort import EffortPolicy
 from decisions.policy.presets import PRESETS
+from decisions.policy.privacy import PrivacyPolicy
 from decisions.policy.scope import ScopePolicy
 from decisions.policy.waste import WastePolicy
 
@@ -38,6 +39,7 @@ class Policy(Rules):
     format: Literal[1] = POLICY_FORMAT
     """The version of the file's format."""
     calls: CallsPolicy = CallsPolicy()
+    privacy: PrivacyPolicy = PrivacyPolicy()
     projects: dict[str, dict[str, Any]] = {}
     """By project name, what differs for its runs: `preset`, `mode`, `effort`, `waste`, `scope`, `checkpoints`."""
 

@@ -23,9 +23,11 @@ from decisions.names import nearest
 from decisions.policy import Policy
 from decisions.signatures import name_failure
 from streams.ingest.body import encode_event
+from streams.ingest.digests_only import derived_without_texts, fields_without_texts
 from streams.ingest.limits import MAX_BODY_BYTES, MAX_PLAN_STEPS, MAX_TEXT_CHARS
 from streams.ingest.rejects import Rejected
-from streams.ingest.values import plain, squeezed, with_texts_cut
+from streams.ingest.values import masked, plain, squeezed, with_texts_cut
+from streams.masking import mask
 
 _MODELS: Final[list[type[Event]]] = [Event, *EVENT_MODELS.values()]
 _KNOWN_FIELDS: Final = {model: frozenset(model.model_fields) for model in _MODELS}
@@ -45,7 +47,7 @@ def ingest(
     """Check, describe and cut one event, or raise `Rejected`. The same arguments always give the same result."""
     if not isinstance(raw, dict):
         raise Rejected('an event is a JSON object, such as {"type": "run.started", "run_id": "run-1"}')
-    fields = plain(raw)
+    fields = masked(plain(raw), policy.privacy.patterns)
     fields["type"] = _type_name(fields.get("type"))
     model = EVENT_MODELS.get(fields["type"], Event)
     fields = _without_absent(fields, _KNOWN_FIELDS[model])
@@ -59,6 +61,11 @@ def ingest(
     event = _validate(model, fields, _NOT_YET_DERIVED)
     event.derived = _derive(event, policy)
     event.derived.place = place
+    if event.derived.cause:  # it is unescaped and without colours, which may show a secret that was split
+        event.derived.cause = mask(event.derived.cause)
+    if policy.privacy.digests_only:
+        fields = fields_without_texts(fields, event, policy)
+        event = _validate(model, fields, derived_without_texts(event.derived))
     return _cut_to_size(event, fields)
 
 

@@ -3,7 +3,11 @@
 from typing import Final
 
 from decisions.entries import RejectEntry, reject_entry
-from streams.ingest.texts import screen
+from decisions.policy import Policy
+from decisions.policy.privacy import PrivacyPolicy
+from streams.ingest.digests_only import digest_of, reason_without_texts
+from streams.ingest.texts import screen, well_formed
+from streams.masking import masker_for
 
 _EXCERPT_CHARS: Final = 300
 _SCREENED_CHARS: Final = 10_000  # far past the excerpt's end, so that screening sees whole what the excerpt cuts
@@ -16,7 +20,16 @@ class Rejected(Exception):
         super().__init__(screen(reason))
 
 
-def reject(source: str, position: str | None, reason: str, text: str, received: float) -> RejectEntry:
-    """Make the entry for a refused input, with the start of its text as the excerpt."""
-    excerpt = screen(text[:_SCREENED_CHARS])[:_EXCERPT_CHARS]
-    return reject_entry(screen(source), position, screen(reason), excerpt, received)
+def reject(
+    source: str, position: str | None, reason: str, text: str, received: float, policy: Policy | None = None
+) -> RejectEntry:
+    """Make the entry for a refused input, with the start of its text as the excerpt. Any text needs the policy."""
+    privacy = policy.privacy if policy else PrivacyPolicy()
+    masker = masker_for(privacy.patterns)
+    reason = masker.text(well_formed(reason))
+    opening = well_formed(text[:_SCREENED_CHARS]).replace("\0", "")  # UTF-16 has one between the letters of a secret
+    if privacy.digests_only:
+        reason, excerpt = reason_without_texts(reason), opening and digest_of(opening)
+    else:
+        excerpt = masker.fragment(opening)[:_EXCERPT_CHARS]
+    return reject_entry(screen(source), position, reason, excerpt, received)

@@ -3,12 +3,18 @@
 import re
 from typing import Final
 
+from streams.masking import mask
+
 _LONE_SURROGATE: Final = re.compile("[\ud800-\udfff]")
 _MARK_CHARS: Final = 40
 
 
 def screen(text: str) -> str:
-    """Make a text fit to keep. Every text of an event or a reject passes through here first, while still whole."""
+    """Make a text from outside an event fit to keep. It must still be whole: a cut could split a secret."""
+    return mask(well_formed(text))
+
+
+def well_formed(text: str) -> str:
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
 

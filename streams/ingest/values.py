@@ -1,13 +1,16 @@
-"""Passes over the values of an event: making them plain JSON, and making them smaller."""
+"""Passes over the values of an event: making them plain JSON, masking them, and making them smaller."""
 
 import json
 import math
 from decimal import Decimal
 from typing import Any, Final
 
+import msgspec
+
 from streams.ingest.limits import MAX_NESTING, MAX_TEXT_CHARS, TOO_DEEP
 from streams.ingest.rejects import Rejected
-from streams.ingest.texts import cut, screen
+from streams.ingest.texts import cut, well_formed
+from streams.masking import masker_for, may_hold_secret
 
 # A shortened path or pattern would name other files, and so change decisions.
 _NEVER_CUT: Final = frozenset({"paths", "scope", "workspace", "affected_task_ids", "flags", "signals", "cleared"})
@@ -15,12 +18,13 @@ _LISTS: Final = frozenset({"steps", "options", "evidence_refs"})
 _OBJECTS: Final = frozenset({"classification", "budget"})
 _SQUEEZED_ITEMS: Final = 50
 _SQUEEZED_CHARS: Final = 400
+_encode: Final = msgspec.json.Encoder().encode
 
 
 def plain(value: object, depth: int = 0) -> Any:
     """Copy a value as JSON that every reader takes alike. What JSON cannot hold, such as NaN, becomes text."""
     if isinstance(value, str):
-        return screen(value)
+        return well_formed(value)
     if value is None:
         return None
     if isinstance(value, int):
@@ -30,10 +34,17 @@ def plain(value: object, depth: int = 0) -> Any:
     if depth >= MAX_NESTING:
         raise Rejected(TOO_DEEP)
     if isinstance(value, dict):
-        return {screen(str(key)): plain(item, depth + 1) for key, item in value.items()}
+        return {well_formed(str(key)): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item, depth + 1) for item in value]
-    return screen(str(value))
+    return well_formed(str(value))
+
+
+def masked(fields: dict[str, Any], own_patterns: tuple[str, ...]) -> dict[str, Any]:
+    """Mask the secrets of plain fields. One pass over them as JSON spares most events a look at each text."""
+    if own_patterns or may_hold_secret(_encode(fields)):
+        return masker_for(own_patterns).event(fields)
+    return fields
 
 
 def with_texts_cut(fields: dict[str, Any]) -> dict[str, Any]:
