@@ -5,10 +5,10 @@ that life (as hex text; nothing for the first) followed by the line's bytes up t
 """
 
 from hashlib import sha256
-from typing import Final, Literal
+from typing import Annotated, Final, Literal
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from decisions.digests import digest
 from decisions.names import Effort, Signal
@@ -79,7 +79,7 @@ class TombstoneEntry(_Entry, tag="tombstone"):
     run: str  # empty if only rejects go
     why: Literal["request", "retention"]
     at: float  # Unix seconds at which it was ordered
-    until: float  # nothing of the run that arrived up to this time is stored again
+    until: Annotated[float, Meta(ge=0, le=2**37)]  # nothing of the run that arrived up to then is stored again
     rejects: tuple[str, ...] = ()  # ids of the rejects that go with it
     lives: tuple[ForgottenLife, ...] = ()  # in a store only, as is `rows`
     rows: int = 0  # how many earlier rows became placeholders

@@ -15,13 +15,12 @@ import msgspec
 from analytics.prices.rates import Rate
 from analytics.sql_files import literal
 from analytics.store.engine import execute
-from analytics.store.folder import SCRATCH, SEGMENTS
+from analytics.store.folder import MODELS, SCRATCH, SEGMENTS
 from analytics.store.segments import exactly
 
 MOST_MODELS: Final = 10_000
 LONGEST_NAME: Final = 256
 
-_FILE: Final = "models.json"
 # Far quicker than parsing the lines. It may also find a name in a tool's input, whose price then goes unused.
 _MODEL: Final = re.compile(rb'"model": ?("(?:[^"\\\n]|\\.){1,%d}")' % LONGEST_NAME)
 
@@ -41,7 +40,7 @@ def library_version() -> str:
 
 def list_prices(folder: Path, segments: list[str], unsealed: Path) -> dict[str, list[Rate]]:
     """Give the rates of each model in these segments and this file of entry lines. The caller holds the lock."""
-    known = _load(folder / _FILE)
+    known = _load(folder / MODELS)
     names = {msgspec.json.decode(name, type=str) for name in set(_MODEL.findall(unsealed.read_bytes()))}
     if unread := sorted(set(segments) - set(known.segments)):
         names |= _named_in(folder, unread)
@@ -55,7 +54,7 @@ def list_prices(folder: Path, segments: list[str], unsealed: Path) -> dict[str, 
         known.rates |= {name: rates_of(name) for name in new}
     if new or unread:
         known.segments = segments
-        (folder / _FILE).write_bytes(msgspec.json.encode(known))
+        (folder / MODELS).write_bytes(msgspec.json.encode(known))
     return known.rates
 
 

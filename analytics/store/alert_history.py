@@ -1,13 +1,16 @@
-"""How the history of alerts, which has a database of its own, gets into the snapshot."""
+"""How the history of alerts, which has a database of its own, gets into the snapshot and forgets a run."""
 
+import json
 import sqlite3
+from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 
 from analytics.sql_files import sql_file
-from analytics.store.database import format_version
+from analytics.store.database import atomically, connect, erase_deleted, format_version
 from analytics.store.folder import ALERTS
 from analytics.store.segments import exactly
+from analytics.store.tombstones import Removal
 
 
 def revision(folder: Path) -> int:
@@ -21,6 +24,19 @@ def revision(folder: Path) -> int:
 def export(folder: Path, file: Path) -> None:
     with closing(sqlite3.connect(folder / ALERTS)) as database, file.open("w", encoding="utf-8") as lines:
         lines.writelines(f"{line}\n" for (line,) in database.execute(sql_file("alerts/export")))
+
+
+def blank(folder: Path, removals: Collection[Removal]) -> None:
+    if not revision(folder):
+        return
+    requested = [each.began for each in removals if each.tombstone.why == "request" and each.began is not None]
+    values = {"runs": json.dumps([each.tombstone.run for each in removals]), "began": min(requested, default=None)}
+    with closing(connect(folder / ALERTS)) as database:
+        with atomically(database):
+            for table in ("alerts", "deliveries"):
+                database.execute(sql_file("alerts/blank", table=table), values)
+            database.execute("UPDATE progress SET revision = revision + 1")
+        erase_deleted(database)
 
 
 def rows(file: Path) -> str:

@@ -1,6 +1,7 @@
 """The private SQLite database: opening it, migrating it, and its transactions."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,17 @@ def migrate(database: sqlite3.Connection) -> None:
     database.execute("PRAGMA journal_mode = WAL")
     for version, script in pending_migrations(database):
         database.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {version}; COMMIT")
+
+
+def erase_deleted(database: sqlite3.Connection) -> None:
+    """Leave nothing that was deleted in free pages or in the write-ahead log. Writers wait meanwhile."""
+    database.execute("VACUUM")
+    deadline = time.monotonic() + _WAIT_FOR_WRITER_SECONDS
+    # SQLite waits for readers and writers by itself, but not for another checkpoint.
+    while database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if time.monotonic() > deadline:
+            raise sqlite3.OperationalError("a reader keeps forgotten text in the write-ahead log; close it")
+        time.sleep(0.05)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ SNAPSHOT: Final = "audit.duckdb"
 SEGMENTS: Final = "segments"
 SCRATCH: Final = "scratch"  # unfinished files, which belong to whoever holds the lock
 LOCK: Final = "store.lock"
+MODELS: Final = "models.json"
 ALERTS: Final = "alerts.sqlite"
 ALERTS_LOCK: Final = "alerts.lock"
 
@@ -24,12 +25,12 @@ def data_dir(path: str | os.PathLike[str] | None = None) -> Path:
 def install(finished: Path, target: Path) -> None:
     """Make a finished file unwritable and give it its name, atomically and durably."""
     finished.chmod(0o444)
-    _flush(finished)
+    flush(finished)
     finished.replace(target)
-    _flush(target.parent)
+    flush(target.parent)
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,6 +1,7 @@
 """The journal: entry lines that are durable, and in no segment yet."""
 
 import sqlite3
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +34,8 @@ def append(database: sqlite3.Connection, lines: Sequence[bytes]) -> None:
         joined = b"\n".join([*lines[start : start + _LINES_IN_A_ROW], b""])
         database.execute("INSERT INTO journal VALUES (?, ?)", (position + start + 1, joined))
         unsealed_bytes += len(joined)
-    database.execute("UPDATE progress SET position = ?, unsealed_bytes = ?", (position + len(lines), unsealed_bytes))
+    update = "UPDATE progress SET position = ?, unsealed_bytes = ?, committed = ?"
+    database.execute(update, (position + len(lines), unsealed_bytes, time.time()))
 
 
 def extract(database: sqlite3.Connection, file: Path, enough_bytes: int) -> Extract:

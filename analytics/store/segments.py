@@ -11,7 +11,7 @@ from analytics.sql_files import literal, sql_file
 from analytics.store import journal
 from analytics.store.database import atomically, format_version
 from analytics.store.engine import execute
-from analytics.store.folder import SCRATCH, SEGMENTS, install
+from analytics.store.folder import SCRATCH, SEGMENTS, flush, install
 
 MERGE_COUNT: Final = 8
 KEEP_REPLACED_SECONDS: Final = 3600
@@ -46,7 +46,7 @@ def seal(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> None:
     with atomically(database, "DEFERRED"):
         extract = journal.extract(database, folder / SCRATCH / "sealing.jsonl", enough_bytes)
         behind = journal.progress(database)[1] >= 2 * enough_bytes
-    name = _write(database, folder, extract.first_position, projection(extract), _HURRIED if behind else _QUICK)
+    name = write(database, folder, extract.first_position, projection(extract), _HURRIED if behind else _QUICK)
     with atomically(database):
         _enlist(database, name, extract.first_position, merged=False)
         journal.drop(database, extract)
@@ -61,7 +61,7 @@ def merge_if_due(database: sqlite3.Connection, folder: Path) -> None:
     first_position = small[0][1]
     files = ", ".join(exactly(folder / SEGMENTS / name) for name, _ in small)
     rows = f"FROM read_parquet([{files}], hive_partitioning = false)"
-    joined = _write(database, folder, first_position, rows, COMPACT)
+    joined = write(database, folder, first_position, rows, COMPACT)
     with atomically(database):
         for name, _ in small:
             database.execute("DELETE FROM segments WHERE name = ?", (name,))
@@ -84,7 +84,20 @@ def retire_replaced(database: sqlite3.Connection, folder: Path) -> None:
         database.execute("UPDATE replaced_segments SET unlisted = ? WHERE unlisted IS NULL", (now,))
 
 
-def _write(database: sqlite3.Connection, folder: Path, first_position: int, query: str, encoding: str) -> str:
+def delete_replaced(database: sqlite3.Connection, folder: Path) -> None:
+    """Delete all that are replaced, though a reader of an older snapshot may still want them."""
+    for (name,) in database.execute("SELECT name FROM replaced_segments").fetchall():
+        (folder / SEGMENTS / name).unlink(missing_ok=True)
+    flush(folder / SEGMENTS)
+    database.execute("DELETE FROM replaced_segments")
+
+
+def swap(database: sqlite3.Connection, name: str, successor: str) -> None:
+    database.execute("UPDATE segments SET name = ? WHERE name = ?", (successor, name))
+    database.execute("UPDATE replaced_segments SET name = ? WHERE name = ?", (name, successor))
+
+
+def write(database: sqlite3.Connection, folder: Path, first_position: int, query: str, encoding: str) -> str:
     # The random part keeps a snapshot from ever reading another store's segment as its own.
     name = f"{first_position:012d}-{secrets.token_hex(4)}.parquet"
     # Entered as replaced until it is listed, so that a crash in between leaves no file behind for good.
@@ -92,8 +105,7 @@ def _write(database: sqlite3.Connection, folder: Path, first_position: int, quer
         database.execute("INSERT INTO replaced_segments VALUES (?, NULL)", (name,))
     unfinished = folder / SCRATCH / name
     options = (
-        f"FORMAT parquet, {encoding}, {ROW_GROUPS},"
-        f" KV_METADATA {{checkrein_format: '{format_version(database)}'}}"
+        f"FORMAT parquet, {encoding}, {ROW_GROUPS}, KV_METADATA {{checkrein_format: '{format_version(database)}'}}"
     )
     execute(f"COPY ({query}) TO {literal(unfinished)} ({options})")
     install(unfinished, folder / SEGMENTS / name)

@@ -10,7 +10,7 @@ from typing import Final, Self
 
 from filelock import FileLock
 
-from analytics.store import journal, lookup, segments, snapshot
+from analytics.store import journal, lookup, removal, segments, snapshot
 from analytics.store.database import atomically, connect, migrate, pending_migrations
 from analytics.store.folder import DATABASE, LOCK, SCRATCH, SEGMENTS
 from analytics.store.transaction import Transaction
@@ -80,9 +80,13 @@ class Store:
                 self._seal(database)
 
     def publish(self) -> None:
-        """Make all that was committed before this call visible in `audit.duckdb`. Transactions go on meanwhile."""
+        """Make all that was committed before this call visible in `audit.duckdb`, and what was forgotten gone.
+
+        Transactions go on meanwhile.
+        """
         with self._upkeep() as database:
             self._seal(database)
+            removal.finish(database, self.folder, self._seal_bytes)
             snapshot.publish(database, self.folder, self._seal_bytes)
             segments.retire_replaced(database, self.folder)
 

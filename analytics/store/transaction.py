@@ -2,17 +2,21 @@
 
 import logging
 import sqlite3
+import time
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Final
 
 import msgspec
 
-from analytics.store import journal
+from analytics.store import journal, tombstones
+from analytics.store.chains import Chains
 from decisions.entries import (
     ENTRY_VERSION,
     Entry,
     EventEntry,
     PolicyEntry,
     RejectEntry,
+    TombstoneEntry,
     decode_entry,
     encode_entry,
     reject_entry,
@@ -21,7 +25,8 @@ from decisions.errors import CheckreinError
 
 _log = logging.getLogger(__name__)
 
-_Life = tuple[str, str]
+NOTES_SOURCE: Final = "audit log"  # of the rejects in which the store notes a fault of a chain
+
 _CURRENT_EVENT = (
     b'{"kind":"event","v":%d,' % ENTRY_VERSION
 )  # how nearly every line starts, which saves parsing it twice
@@ -42,22 +47,44 @@ class _Versioned(msgspec.Struct):
 class Transaction:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self._refused: set[str] = set()
 
     def append(self, lines: Sequence[bytes]) -> list[Entry]:
-        """Store the entries that are new, and return them. If a line cannot be read, none is stored."""
+        """Store the entries that are new and return them, and obey tombstones. If a line cannot be read, do nothing."""
         entries = [_decode(line) for line in lines]
-        heads: dict[_Life, EventEntry] = {}
+        first_position = journal.progress(self._database)[0] + 1
         new_entries: list[Entry] = []
         new_lines: list[bytes] = []
+
+        def next_position() -> int:
+            return first_position + len(new_lines)
+
+        def note(entry: EventEntry, life: str | None, reason: str) -> None:
+            where = f"run {entry.run_id}" if life is None else f"run {entry.run_id}, life {life}"
+            reject = reject_entry(NOTES_SOURCE, where, reason, "", entry.received)
+            if self._admit(reject, next_position()):
+                _log.warning("In the audit log of run %r: %s", entry.run_id, reason)
+                new_lines.append(encode_entry(reject))
+
+        chains = Chains(self._database, note)
         for line, entry in zip(lines, entries, strict=True):
-            if self._admit_event(entry, heads, new_lines) if isinstance(entry, EventEntry) else self._admit(entry):
+            if isinstance(entry, EventEntry):
+                is_new = chains.admit(entry, line, next_position)
+            elif isinstance(entry, TombstoneEntry):
+                chains.save()
+                tombstones.obey(self._database, entry)
+                continue
+            else:
+                is_new = self._admit(entry, next_position())
+            if is_new:
                 new_entries.append(entry)
                 new_lines.append(line)
         journal.append(self._database, new_lines)
+        # A run that was both stored and refused has no state that matches its log, so it must begin a new life.
         self._database.executemany(
-            "INSERT OR REPLACE INTO lives VALUES (?, ?, ?, ?)",
-            [(*life, head.seq, head.hash) for life, head in heads.items()],
+            "DELETE FROM states WHERE run_id = ?", [(run_id,) for run_id in chains.save() & chains.refused]
         )
+        self._refused |= chains.refused
         return new_entries
 
     def load_states(self, run_ids: Iterable[str]) -> dict[str, bytes]:
@@ -66,57 +93,41 @@ class Transaction:
         return dict(row for run_id in run_ids for row in self._database.execute(query, (run_id,)))
 
     def save_states(self, states: Mapping[str, bytes], received: float) -> None:
+        """Call it after `append`, so that what a forgotten run was refused for leaves no state."""
         self._database.executemany(
             "INSERT INTO states VALUES (?, ?, ?)"
             " ON CONFLICT (run_id) DO UPDATE SET received = excluded.received, state = excluded.state",
-            [(run_id, received, state) for run_id, state in states.items()],
+            [(run_id, received, state) for run_id, state in states.items() if run_id not in self._refused],
         )
+
+    def idle_states(self, before: float, run_ids: Iterable[str], most: int) -> dict[str, bytes]:
+        """Give the states whose last event came before this time: all among these runs, and the oldest of the rest."""
+        query = "SELECT run_id, state FROM states WHERE received < ?"
+        idle = dict(self._database.execute(f"{query} ORDER BY received LIMIT ?", (before, most)))
+        if len(idle) == most:
+            for run_id in run_ids:
+                idle.update(self._database.execute(f"{query} AND run_id = ?", (before, run_id)))
+        return idle
+
+    def rest_states(self, states: Mapping[str, bytes | None]) -> None:
+        """Replace these states, or delete them for `None`. They are not idle again before they are saved again."""
+        kept = [(state, run_id) for run_id, state in states.items() if state is not None]
+        self._database.executemany("UPDATE states SET state = ?, received = NULL WHERE run_id = ?", kept)
+        dropped = [(run_id,) for run_id, state in states.items() if state is None]
+        self._database.executemany("DELETE FROM states WHERE run_id = ?", dropped)
 
     def set_offsets(self, offsets: Mapping[str, int]) -> None:
         self._database.executemany("INSERT OR REPLACE INTO offsets VALUES (?, ?)", offsets.items())
+        self._database.execute("UPDATE progress SET committed = ?", (time.time(),))
 
-    def _admit(self, entry: Entry) -> bool:
+    def _admit(self, entry: Entry, position: int) -> bool:
         if isinstance(entry, RejectEntry):
-            return self._database.execute("INSERT OR IGNORE INTO rejects VALUES (?)", (entry.id,)).rowcount > 0
+            insert = "INSERT OR IGNORE INTO rejects VALUES (?, ?)"
+            return self._database.execute(insert, (entry.id, position)).rowcount > 0
         if isinstance(entry, PolicyEntry):
             row = (entry.policy_version, bytes(entry.policy))
             return self._database.execute("INSERT OR IGNORE INTO policies VALUES (?, ?)", row).rowcount > 0
         return False
-
-    def _admit_event(self, entry: EventEntry, heads: dict[_Life, EventEntry], new_lines: list[bytes]) -> bool:
-        life = (entry.run_id, entry.life)
-        last_seq = heads[life].seq if life in heads else self._stored_seq(life)
-        if entry.seq <= last_seq:
-            return self._fill_gap(life, entry.seq)
-        if entry.seq > last_seq + 1:
-            new_lines.append(encode_entry(self._open_gap(entry, last_seq + 1)))
-        heads[life] = entry
-        return True
-
-    def _stored_seq(self, life: _Life) -> int:
-        row = self._database.execute("SELECT seq FROM lives WHERE run_id = ? AND life = ?", life).fetchone()
-        return int(row[0]) if row else 0
-
-    def _open_gap(self, entry: EventEntry, first_missing: int) -> RejectEntry:
-        """Note the entries that this one skipped, so that they are still taken if they come late."""
-        self._add_gaps((entry.run_id, entry.life), (first_missing, entry.seq - 1))
-        reason = f"entries {first_missing} to {entry.seq - 1} had not arrived when entry {entry.seq} was stored"
-        _log.warning("The audit log of run %r has a gap: %s", entry.run_id, reason)
-        return reject_entry("audit log", f"run {entry.run_id}, life {entry.life}", reason, "", entry.received)
-
-    def _fill_gap(self, life: _Life, seq: int) -> bool:
-        filled = self._database.execute(
-            "DELETE FROM gaps WHERE run_id = ? AND life = ? AND ? BETWEEN first_seq AND last_seq"
-            " RETURNING first_seq, last_seq",
-            (*life, seq),
-        ).fetchall()
-        for first, last in filled:
-            self._add_gaps(life, (first, seq - 1), (seq + 1, last))
-        return bool(filled)
-
-    def _add_gaps(self, life: _Life, *ranges: tuple[int, int]) -> None:
-        rows = [(*life, first, last) for first, last in ranges if first <= last]
-        self._database.executemany("INSERT INTO gaps VALUES (?, ?, ?, ?)", rows)
 
 
 def _decode(line: bytes) -> Entry:
