@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from decisions.digests import digest
-from streams.formats.fields import dig, objects, string, text_of
+from streams.formats.fields import dig, name_in, number, objects, string, text_of
 from streams.formats.reader import Found, Json
 from streams.formats.transcript import DocumentReader, Transcript
 
@@ -55,7 +55,7 @@ def _usage(metrics: Any, prefix: str = "") -> Json:
 
 
 def _agent_step(step: Json, run: Transcript) -> Iterator[Found]:
-    time = step.get("timestamp")
+    time = name_in(step, "timestamp") or number(step, "timestamp")
     reply = {"model": step.get("model_name"), "reasoning_effort": step.get("reasoning_effort")}
     yield run.event("model.responded", time=time, **reply, **_usage(step.get("metrics")))
     pairs = _paired(objects(step, "tool_calls"), objects(step, "observation", "results"))
@@ -77,7 +77,7 @@ def _paired(calls: list[Json], results: list[Json]) -> list[tuple[Json, Json]]:
     named = {string(result, "source_call_id"): result for result in results if result.get("source_call_id")}
     unnamed = [result for result in results if not result.get("source_call_id")]
     pairs = [
-        (call, named.get(string(call, "tool_call_id")) or (unnamed.pop() if unnamed else {}))
+        (call, named.pop(string(call, "tool_call_id"), None) or (unnamed.pop() if unnamed else {}))
         for call in reversed(calls)
     ]
     return [*(({}, result) for result in unnamed), *reversed(pairs)]

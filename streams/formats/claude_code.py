@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from decisions.digests import digest
-from streams.formats.fields import dig, number, objects, project_of, string, text_of
+from decisions.state import remember
+from streams.formats.fields import dig, name_in, number, objects, project_of, string, text_of
 from streams.formats.reader import Found, Json
-from streams.formats.transcript import LogReader, Transcript
+from streams.formats.transcript import MAX_WAITING_CALLS, LogReader, Transcript
 from streams.ingest.records import Record
+from streams.ingest.rejects import Rejected
 
+MAX_SESSIONS: Final = 10_000
 _EXIT_CODE: Final = re.compile(r"Exit code (-?\d{1,9})(?:\n|$)")
 _INTERRUPTED: Final = "[Request interrupted by user"
 _NOT_TYPED: Final = re.compile(
@@ -45,10 +48,12 @@ class ClaudeCodeReader(LogReader):
         return "sessionId" in value and "type" in value and ("uuid" in value or "operation" in value)
 
     def translate(self, value: Json, text: str) -> Iterator[Found]:
-        key = (string(value, "sessionId"), string(value, "agentId"))
+        key = (name_in(value, "sessionId"), name_in(value, "agentId"))
         if value.get("type") not in ("user", "assistant") or not key[0]:
             return
         if key not in self._sessions:
+            if len(self._sessions) == MAX_SESSIONS:
+                raise Rejected(f"the file holds more than {MAX_SESSIONS:,} sessions; give each a file of its own")
             self._sessions[key] = _Session(_transcript(*key, first_line=string(value, "uuid")))
             yield self._sessions[key].run.event("run.started", **_setting(value))
         session = self._sessions[key]
@@ -95,7 +100,7 @@ def _reply(session: _Session, line: Json, shared: Json) -> Iterator[Found]:
         session.last_words = None
     for index, block in calls:
         call = {"tool": block.get("name"), "input": block.get("input"), "call_id": block.get("id")}
-        session.waiting[string(block, "id")] = call
+        remember(session.waiting, string(block, "id"), call, MAX_WAITING_CALLS)
         yield session.run.event("tool.requested", index, **shared, **call)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
 from decisions.digests import digest
-from streams.formats.fields import dig, first, number, project_of, string, text_of, unpacked
+from decisions.state import remember
+from streams.formats.fields import dig, first, name_in, number, project_of, string, text_of, unpacked
 from streams.formats.reader import Found, Json
-from streams.formats.transcript import LogReader, Transcript
+from streams.formats.transcript import MAX_WAITING_CALLS, LogReader, Transcript
 from streams.ingest.records import Record
 
 _LINE_TYPES: Final = ("session_meta", "response_item", "event_msg", "turn_context")
@@ -28,8 +29,8 @@ class CodexReader(LogReader):
         super().__init__(name, head)
         metas = (record.value for record in head if dig(record.value, "type") == "session_meta")
         self._meta = dig(next(metas, None), "payload")
-        run_id = string(self._meta, "id") or digest(head[0].text)
-        parent = dig(self._meta, "source", "subagent", "thread_spawn", "parent_thread_id")
+        run_id = name_in(self._meta, "id") or digest(head[0].text)
+        parent = name_in(self._meta, "source", "subagent", "thread_spawn", "parent_thread_id") or None
         self._run = Transcript(run_id, digest(run_id), parent_run_id=parent)
         self._turn: Json = {}
         self._totals: dict[str, float] = dict.fromkeys(_TOKEN_NAMES, 0)
@@ -49,7 +50,10 @@ class CodexReader(LogReader):
         self._run.step += 1
         match value.get("type"):
             case "turn_context":
-                self._turn = {"model": dig(payload, "model"), "reasoning_effort": dig(payload, "effort")}
+                self._turn = {
+                    "model": name_in(payload, "model") or None,
+                    "reasoning_effort": name_in(payload, "effort") or None,
+                }
             case "event_msg":
                 yield from self._notice(payload, time)
             case "response_item" if isinstance(payload, dict):
@@ -101,7 +105,7 @@ class CodexReader(LogReader):
             }
             yield self._run.event("tool.requested", time=time, **call)
             if call_id:
-                self._waiting[call_id] = call
+                remember(self._waiting, call_id, call, MAX_WAITING_CALLS)
             else:  # the provider ran it, as it does a web search, and no result is logged
                 yield self._run.event("tool.finished", time=time, **call)
 

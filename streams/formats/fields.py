@@ -4,7 +4,10 @@ import json
 import re
 from typing import Any, Final
 
+from decisions.events import MAX_ID_LENGTH
 from streams.formats.reader import Json
+from streams.ingest.limits import MAX_VALUES
+from streams.ingest.sizes import has_too_many_values
 
 _BENCHMARK_NAME: Final = re.compile(r"[\w.-]{1,100}?__([\w.-]{1,100}?)(?:-\d+)?")  # owner__repository-1234
 
@@ -18,6 +21,11 @@ def dig(value: Any, *keys: str) -> Any:
 def string(value: Any, *keys: str) -> str:
     found = dig(value, *keys)
     return found if isinstance(found, str) else ""
+
+
+def name_in(value: Any, *keys: str) -> str:
+    """A name that many events will repeat. An overlong one stays just long enough for ingest to reject."""
+    return string(value, *keys)[: MAX_ID_LENGTH + 1]
 
 
 def number(value: Any, *keys: str) -> float | None:
@@ -46,6 +54,8 @@ def text_of(content: Any) -> str | None:
 def unpacked(value: Any) -> Any:
     """Open an object that was written as JSON text. Any other value stays as it is."""
     if not isinstance(value, str) or not value.lstrip().startswith("{"):
+        return value
+    if len(value) > MAX_VALUES and has_too_many_values(value.encode(errors="replace")):
         return value
     try:
         return json.loads(value)

@@ -6,15 +6,17 @@ import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from io import BufferedReader
+from io import BufferedReader, RawIOBase
 from pathlib import Path
-from typing import Final, NamedTuple, cast
+from typing import Any, Final, NamedTuple, cast
 
+from streams.ingest.limits import MAX_UNPACKED_BYTES, MB
 from streams.ingest.records import Record, read_records
 
 STANDARD_INPUT: Final = Path("-")
 WHOLE_FILE: Final = "file"
 _GZIP_START: Final = b"\x1f\x8b"
+_BUFFER_BYTES: Final = 16 * 1024
 
 
 class File(NamedTuple):
@@ -46,6 +48,28 @@ def _files_below(folder: Path) -> list[File]:
     return [File(path, named=False) for path in sorted([*regular, *(Path(error.filename) for error in closed)])]
 
 
+class _TooLarge(Exception):
+    pass
+
+
+class _Unpacking(RawIOBase):
+    """A gzip stream's content, up to the limit."""
+
+    def __init__(self, packed: BufferedReader) -> None:
+        self._content = gzip.GzipFile(fileobj=packed)
+        self._size = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._content.readinto1(buffer)  # `readinto` would lose what it had when the stream is cut off
+        self._size += size
+        if self._size > MAX_UNPACKED_BYTES:
+            raise _TooLarge
+        return size
+
+
 def records_of(path: Path) -> Iterator[Record]:
     """Read a plain or gzipped file. If the reading fails, the last record is a fault of the `WHOLE_FILE`."""
     try:
@@ -54,7 +78,10 @@ def records_of(path: Path) -> Iterator[Record]:
                 BufferedReader, sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
             )
             packed = stream.peek(len(_GZIP_START)).startswith(_GZIP_START)
-            yield from read_records(stack.enter_context(gzip.GzipFile(fileobj=stream)) if packed else stream)
+            yield from read_records(BufferedReader(_Unpacking(stream), _BUFFER_BYTES) if packed else stream)
+    except _TooLarge:
+        reason = f"it unpacks to more than {MAX_UNPACKED_BYTES // MB:,} MB, and the rest was not read; unpack it first"
+        yield Record(WHOLE_FILE, "", fault=reason)
     except EOFError:
         yield Record(WHOLE_FILE, "", fault="the gzip stream is cut off; copy or pack the file again")
     except (gzip.BadGzipFile, zlib.error) as error:

@@ -1,14 +1,18 @@
 """Checkrein's own events."""
 
 import json
+from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from typing import Final
 
 from decisions.digests import digest
 from decisions.events import EVENT_MODELS
-from streams.formats.fields import number, string
+from streams.formats.fields import name_in, number, string
 from streams.formats.reader import Found, Json, Reader
 from streams.ingest.lines import event_in
 from streams.ingest.records import Record
+
+MAX_OPEN_RUNS: Final = 200_000
 
 
 class NativeReader(Reader):
@@ -18,7 +22,8 @@ class NativeReader(Reader):
         super().__init__(name, head)
         self._origin = digest(*map(_content, head))
         self._position = 0
-        self._chains: dict[str, str] = {}
+        self._chains: OrderedDict[str, str] = OrderedDict()
+        self._seed = ""
 
     @staticmethod
     def recognises(value: Json) -> bool:
@@ -27,9 +32,12 @@ class NativeReader(Reader):
     def read(self, record: Record) -> Iterator[Found]:
         event = event_in(record)
         self._position += 1
-        run_id = string(event, "run_id") or str(number(event, "run_id"))
+        run_id = name_in(event, "run_id") or str(number(event, "run_id"))
         # Chained, so that two equal lines are two events and yet each has the same id whenever it is read.
-        chained = self._chains[run_id] = digest(self._chains.get(run_id, ""), _content(record))
+        chained = self._chains[run_id] = digest(self._chains.pop(run_id, self._seed), _content(record))
+        if len(self._chains) > MAX_OPEN_RUNS:
+            # Should the forgotten run go on, its chain must not start as it did before.
+            self._seed = digest(self._seed, self._chains.popitem(last=False)[1])
         yield Found(event, chained, self._origin, self._position)
 
 

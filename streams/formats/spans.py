@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Final, NamedTuple
 
 from decisions.digests import digest
-from streams.formats.fields import first, string, unpacked
+from streams.formats.fields import first, name_in, string, unpacked
 from streams.formats.reader import Found, Json
 from streams.formats.transcript import Transcript
+from streams.ingest.rejects import Rejected
 
+MAX_FILE_SPANS: Final = 500_000
+_LONGEST_CALL_SECONDS: Final = 365 * 24 * 3600  # past it, one of the two times is wrong
 _MOST_ANCESTORS: Final = 256  # also ends a loop of parents
 _USAGE: Final = {
     "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
@@ -59,8 +62,12 @@ class SpanRuns:
 
     def __init__(self) -> None:
         self._traces: dict[str, dict[str, Facts]] = {}
+        self._count = 0
 
     def add(self, span: Span) -> None:
+        if self._count == MAX_FILE_SPANS:
+            raise Rejected(f"the file holds more than {MAX_FILE_SPANS:,} spans; split it, or send them to the gateway")
+        self._count += 1
         self._traces.setdefault(span.trace_id, {})[span.span_id] = facts_of(span)
 
     def events(self) -> Iterator[Found]:
@@ -71,7 +78,7 @@ class SpanRuns:
             runs.setdefault(conversation, []).extend(_work_in(trace))
         for run_id, work in runs.items():
             if work:
-                yield from _run(run_id, sorted(work, key=lambda facts: facts.span.end or 0))
+                yield from _run(name_in(run_id), sorted(work, key=lambda facts: facts.span.end or 0))
 
 
 def facts_of(span: Span) -> Facts:
@@ -81,7 +88,7 @@ def facts_of(span: Span) -> Facts:
     return Facts(
         span._replace(attributes={}),
         conversation=str(first(attributes, "gen_ai.conversation.id", "session.id") or ""),
-        agent=str(agent) if kind in ("agent", "invoke_agent") else None,
+        agent=name_in(str(agent)) if kind in ("agent", "invoke_agent") else None,
         usage=_usage(attributes),
         call=_call(span) if kind in ("tool", "execute_tool") else None,
     )
@@ -117,7 +124,7 @@ def _call(span: Span) -> tuple[Json, Json]:
         "call_id": first(attributes, "gen_ai.tool.call.id", "tool.id") or span.span_id,
     }
     result: dict[str, Any] = {"output": first(attributes, *_RESULT)}
-    if span.start is not None and span.end is not None and span.end >= span.start:
+    if span.start is not None and span.end is not None and 0 <= span.end - span.start <= _LONGEST_CALL_SECONDS:
         result["duration_ms"] = round((span.end - span.start) * 1000, 3)
     if span.error is not None or attributes.get("error.type"):
         result["ok"] = False

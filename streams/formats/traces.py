@@ -1,17 +1,20 @@
 """Trace files: OTLP JSON, as a Collector or Tempo writes it, and dumps of an SDK's spans."""
 
+import math
 import re
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, Final
 
-from streams.formats.fields import dig, first, objects, string
+from decisions.events import MAX_ID_LENGTH
+from streams.formats.fields import dig, first, name_in, objects, string
 from streams.formats.reader import Found, Json
 from streams.formats.spans import Span, SpanRuns
 from streams.formats.transcript import LogReader
 from streams.ingest.records import Record
 from streams.ingest.rejects import Rejected
+from streams.ingest.texts import screen
 
 _HEX_ID: Final = re.compile(r"(?:0x)?([0-9a-fA-F]{1,32})")
 _TRACE_DIGITS: Final = 32
@@ -29,11 +32,11 @@ class TraceReader(LogReader):
 
     def translate(self, value: Json, text: str) -> Iterator[Found]:
         faults = []
-        for encoded, resource in _encoded_spans(value):
+        for encoded, service in _encoded_spans(value):
             try:
-                self._runs.add(decoded_span(encoded, resource))
+                self._runs.add(decoded_span(encoded, service))
             except (ValueError, TypeError, OverflowError, RecursionError) as error:
-                faults.append(f"span {string(encoded, 'name')[:60]!r}: {str(error)[:100]}")
+                faults.append(f"span {screen(string(encoded, 'name'))[:60]!r}: {screen(str(error))[:100]}")
         if faults:
             raise Rejected(f"{len(faults)} of its spans cannot be read, first {faults[0]}; export the trace again")
         return iter(())
@@ -42,20 +45,27 @@ class TraceReader(LogReader):
         return self._runs.events()
 
 
-def _encoded_spans(record: Json) -> Iterator[tuple[Json, Any]]:
-    """Give each span with its resource."""
+def _encoded_spans(record: Json) -> Iterator[tuple[Json, str]]:
+    """Give each span with the name of its service."""
     for batch in objects(first(record, "resourceSpans", "batches")):
+        service = service_of(batch.get("resource"))
         for scope in objects(first(batch, "scopeSpans", "instrumentationLibrarySpans")):
-            yield from ((span, batch.get("resource")) for span in objects(scope, "spans"))
+            yield from ((span, service) for span in objects(scope, "spans"))
     dumped = [record] if "attributes" in record else objects(record, "spans")
-    yield from ((span, span.get("resource")) for span in dumped)
+    yield from ((span, service_of(span.get("resource"))) for span in dumped)
+
+
+def service_of(resource: Any) -> str:
+    attributes = dig(resource, "attributes")
+    named = (pair for pair in objects(attributes) if pair.get("key") == "service.name")
+    return name_in(attributes, "service.name") or name_in(next(named, None), "value", "stringValue")
 
 
 def _trace_id(span: Json) -> Any:
     return first(span, "traceId", "trace_id") or dig(span, "context", "trace_id")
 
 
-def decoded_span(span: Json, resource: Any) -> Span:
+def decoded_span(span: Json, service: str) -> Span:
     trace_id = _hex(_trace_id(span), _TRACE_DIGITS)
     span_id = _hex(first(span, "spanId", "span_id") or dig(span, "context", "span_id"), _SPAN_DIGITS)
     if not trace_id or not span_id:
@@ -69,7 +79,7 @@ def decoded_span(span: Json, resource: Any) -> Span:
         start=seconds(first(span, "startTimeUnixNano", "start_time")),
         end=seconds(first(span, "endTimeUnixNano", "end_time")),
         attributes=attributes_of(span.get("attributes")),
-        service=string(attributes_of(dig(resource, "attributes")), "service.name"),
+        service=service,
         error=_error(span.get("status")),
     )
 
@@ -78,6 +88,8 @@ def _hex(identity: Any, digits: int) -> str:
     """Ids come as integers, as hex with or without leading zeros, and as base64 from protobuf's own JSON."""
     if not identity:
         return ""
+    if len(str(identity)) > MAX_ID_LENGTH:
+        raise ValueError(f"an id is longer than {MAX_ID_LENGTH} characters")
     if isinstance(identity, int):
         return f"{identity:0{digits}x}"
     spelled = _HEX_ID.fullmatch(identity)
@@ -88,7 +100,7 @@ def seconds(time: Any) -> float | None:
     if isinstance(time, str) and not time.isdigit():
         written = datetime.fromisoformat(time)
         return written.replace(tzinfo=written.tzinfo or UTC).timestamp()
-    return int(time or 0) / 1e9 or None
+    return None if isinstance(time, float) and not math.isfinite(time) else int(time or 0) / 1e9 or None
 
 
 def _error(status: Any) -> str | None:

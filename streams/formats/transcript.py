@@ -13,6 +13,7 @@ from streams.formats.reader import Found, Json, Reader
 from streams.ingest.records import Record
 from streams.ingest.rejects import Rejected
 
+MAX_WAITING_CALLS: Final = 1000  # a log gives a call's input only with its request
 _SLOTS_IN_A_STEP: Final = 2**20
 _SLOTS: Final = {
     "run.started": 0,

@@ -12,9 +12,10 @@ from streams.ingest.limits import MAX_LINE_BYTES, MB
 MAX_REQUEST_BYTES: Final = MAX_LINE_BYTES
 MAX_OPEN_POSTS: Final = 1000
 MAX_HELD_BYTES: Final = 256 * MB
-_SILENCE_SECONDS: Final = 30
+INLINE_BYTES: Final = 32 * 1024  # more than this is ingested in a thread, so that other runs' gates go on
+SILENCE_SECONDS: Final = 30
 _WINDOW_BITS: Final = {"gzip": 16 + zlib.MAX_WBITS, "x-gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
-_MOST_MEMBERS: Final = 1000  # each one costs a copy of the rest
+MAX_MEMBERS: Final = 1000  # each one costs a copy of the rest
 
 
 class Refusal(Exception):
@@ -80,20 +81,20 @@ async def _received(request: web.Request) -> bytes:
             request.app[LOAD].hold(request, len(chunk))
             body += chunk
     except TimeoutError:
-        raise Refusal(408, f"no more of the body came for {_SILENCE_SECONDS} seconds") from None
+        raise Refusal(408, f"no more of the body came for {SILENCE_SECONDS} seconds") from None
     except (ConnectionError, web.RequestPayloadError):
         raise Refusal(400, "the body was cut off") from None
     return bytes(body)
 
 
 async def _next_chunk(stream: StreamReader) -> bytes:
-    async with asyncio.timeout(_SILENCE_SECONDS):
+    async with asyncio.timeout(SILENCE_SECONDS):
         return await stream.readany()
 
 
 def _unpacked(packed: bytes, encoding: str) -> bytes:
     body = bytearray()
-    for _ in range(_MOST_MEMBERS):
+    for _ in range(MAX_MEMBERS):
         member = zlib.decompressobj(_WINDOW_BITS[encoding])
         try:
             body += member.decompress(packed, MAX_REQUEST_BYTES + 1 - len(body))
@@ -105,7 +106,7 @@ def _unpacked(packed: bytes, encoding: str) -> bytes:
             raise Refusal(400, f"the {encoding} body is cut off; with curl, send it with --data-binary")
         if not (packed := member.unused_data):
             return bytes(body)
-    raise Refusal(413, f"the body joins more than {_MOST_MEMBERS:,} {encoding} streams; pack it as one")
+    raise Refusal(413, f"the body joins more than {MAX_MEMBERS:,} {encoding} streams; pack it as one")
 
 
 def _too_large() -> Refusal:

@@ -20,6 +20,7 @@ from decisions.policy import Policy
 from streams.gateway.backend import Backend
 from streams.gateway.bodies import Refusal
 from streams.ingest import Ingested, Rejected, ingest, reject
+from streams.ingest.times import without_far_time
 from streams.metrics import Metrics
 
 MAX_WAITING_INPUTS: Final = 50_000
@@ -72,17 +73,23 @@ class Gateway:
             self.metrics.count(rejects)
         return Answer(decisions, rejects)
 
-    async def submit_raw(self, events: Iterable[object], source: str) -> Answer:
+    async def submit_raw(self, events: Iterable[object], source: str, *, large: bool = False) -> Answer:
         """Ingest these events as they arrive now, and make them durable. Faulty ones are stored as rejects."""
+        if large:
+            return await self.submit(await asyncio.to_thread(self._ingested, events, source))
+        return await self.submit(self._ingested(events, source))
+
+    def _ingested(self, events: Iterable[object], source: str) -> list[Ingested | RejectEntry]:
         received, delivery = time.time(), secrets.token_hex(8)
         inputs: list[Ingested | RejectEntry] = []
         for number, raw in enumerate(events, 1):
             where = f"event {number}"
             try:
-                inputs.append(ingest(raw, self.policy, fallback_id=digest(delivery, where), arrival=received))
+                event = without_far_time(raw, received)
+                inputs.append(ingest(event, self.policy, fallback_id=digest(delivery, where), arrival=received))
             except Rejected as rejected:
-                inputs.append(reject(source, where, str(rejected), _excerpt(raw), received))
-        return await self.submit(inputs)
+                inputs.append(reject(source, where, str(rejected), _excerpt(raw), received, self.policy))
+        return inputs
 
     def announce(self, entry: EventEntry) -> None:
         self.metrics.count((entry,))

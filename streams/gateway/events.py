@@ -12,12 +12,11 @@ from aiohttp import web
 from decisions.entries import RejectEntry
 from decisions.policy import Policy
 from streams.gateway.access import ACCESS, NEEDS_APPROVAL_TOKEN
-from streams.gateway.bodies import Refusal, read_body
+from streams.gateway.bodies import INLINE_BYTES, Refusal, read_body
 from streams.gateway.context import GATEWAY
 from streams.ingest import Ingested, ingest_lines
 
 MAX_EVENTS: Final = 10_000
-_INLINE_BYTES: Final = 32 * 1024  # more than this is ingested in a thread, so that other runs' gates go on
 
 
 def setup(app: web.Application) -> None:
@@ -26,7 +25,7 @@ def setup(app: web.Application) -> None:
 
 async def _post_events(request: web.Request) -> web.Response:
     gateway, body = request.app[GATEWAY], await read_body(request)
-    if len(body) <= _INLINE_BYTES:
+    if len(body) <= INLINE_BYTES:
         inputs = _ingested(body, gateway.policy)
     else:
         inputs = await asyncio.to_thread(_ingested, body, gateway.policy)

@@ -1,5 +1,6 @@
 """`POST /v1/hooks/{runtime}`, which `checkrein-hook` calls."""
 
+import asyncio
 import json
 
 from aiohttp import web
@@ -10,12 +11,14 @@ from decisions.errors import in_words
 from decisions.state import Halt
 from streams.formats.fields import string
 from streams.gateway.access import ACCESS
-from streams.gateway.bodies import Refusal, read_body
+from streams.gateway.bodies import INLINE_BYTES, Refusal, read_body
 from streams.gateway.context import GATEWAY
 from streams.gateway.events import MAX_EVENTS
 from streams.hooks.replies import reply
 from streams.hooks.runtimes import RUNTIMES
 from streams.hooks.translation import CHECKPOINTS, Delivery, Hook
+from streams.ingest.limits import TOO_MANY_VALUES
+from streams.ingest.sizes import has_too_many_values
 
 
 def setup(app: web.Application) -> None:
@@ -26,7 +29,9 @@ async def _post_hook(request: web.Request) -> web.Response:
     runtime = RUNTIMES.get(request.match_info["runtime"])
     if runtime is None:
         raise Refusal(404, f"hooks exist for {', '.join(RUNTIMES)}")
-    delivery = _delivery(await read_body(request))
+    body = await read_body(request)
+    large = len(body) > INLINE_BYTES
+    delivery = await asyncio.to_thread(_delivery, body) if large else _delivery(body)
     moment = runtime.moments.get(delivery.payload["hook_event_name"], "other")
     gateway, access = request.app[GATEWAY], request.app[ACCESS]
     trusted = access.may_report_answers(request)
@@ -36,7 +41,7 @@ async def _post_hook(request: web.Request) -> web.Response:
     settled: list[Halt] = []
     if (ids := hook.settled()) and (state := await gateway.backend.state(delivery.payload["session_id"])):
         settled = [halt for halt in state.halts if halt.id in ids and halt.action in CHECKPOINTS]
-    answer = await gateway.submit_raw(hook.events(settled), f"{runtime.name} hook")
+    answer = await gateway.submit_raw(hook.events(settled), f"{runtime.name} hook", large=large)
     if moment == "before" and answer.decisions[-1] is None:  # unchecked, so failing open or closed applies
         raise Refusal(400, answer.rejects[-1].reason if answer.rejects else "the call got no decision")
     output, asked = reply(hook, [Decision.model_validate_json(told) for told in answer.told])
@@ -44,6 +49,8 @@ async def _post_hook(request: web.Request) -> web.Response:
 
 
 def _delivery(body: bytes) -> Delivery:
+    if has_too_many_values(body):
+        raise Refusal(413, TOO_MANY_VALUES)
     try:
         delivery = Delivery.model_validate(json.loads(body))  # `json` takes the lone surrogates of a cut output
     except ValidationError as error:

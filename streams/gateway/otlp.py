@@ -19,8 +19,8 @@ from streams.gateway.backend import Unavailable
 from streams.gateway.bodies import Refusal, read_body
 from streams.gateway.context import GATEWAY
 from streams.ingest import Rejected, reject
-from streams.otel.batches import Batch, TooMany, Translator
-from streams.otel.wire import Signal, from_json, from_protobuf
+from streams.otel.batches import Batch, Translator
+from streams.otel.wire import Signal, TooMany, from_json, from_protobuf
 
 _PROTOBUF: Final = "application/x-protobuf"
 _JSON: Final = "application/json"
@@ -63,7 +63,7 @@ async def _store(signal: Signal, request: web.Request, body: bytes) -> list[Reje
     try:
         batch = await asyncio.to_thread(translate)
     except Rejected as rejected:
-        await gateway.submit([reject(source, None, str(rejected), "", received)])
+        await gateway.submit([reject(source, None, str(rejected), "", received, gateway.policy)])
         raise Refusal(413 if isinstance(rejected, TooMany) else 400, str(rejected)) from None
     inputs = batch.inputs
     for start in range(0, len(inputs), _EVENTS_AT_ONCE):

@@ -6,13 +6,20 @@ MB: Final = 1024 * 1024
 
 MAX_LINE_BYTES: Final = 32 * MB
 MAX_DOCUMENT_BYTES: Final = 256 * MB
+MAX_UNPACKED_BYTES: Final = 1024 * MB
+MAX_VALUES: Final = 6_000_000  # more than 10 MB of JSON can hold
+MAX_RECORD_EVENTS: Final = 100_000
+MAX_REJECTS_IN_A_ROW: Final = 10_000
 MAX_NESTING: Final = 64
 MAX_BODY_BYTES: Final = 256_000
 MAX_TEXT_CHARS: Final = 4000
 MAX_PLAN_STEPS: Final = 1000
+EARLIEST_YEAR: Final = 2000
+MAX_SECONDS_AHEAD: Final = 24 * 3600  # a local time without its zone is up to 14 hours ahead
 
 LINE_TOO_LONG: Final = f"the line is longer than {MAX_LINE_BYTES // MB} MB; shorten its texts before sending it"
 DOCUMENT_TOO_LARGE: Final = (
     f"the document is larger than {MAX_DOCUMENT_BYTES // MB} MB unpacked; split it, or write one record a line"
 )
+TOO_MANY_VALUES: Final = f"the JSON holds more than {MAX_VALUES:,} values; split it, or send its large part as text"
 TOO_DEEP: Final = f"objects and lists are nested more than {MAX_NESTING} deep; send the deep part as text"

@@ -2,23 +2,33 @@
 
 from collections.abc import Iterator
 from io import BytesIO
+from typing import Final
 
 from decisions.digests import digest
 from decisions.entries import RejectEntry
 from decisions.policy import Policy
 from streams.ingest.event import Ingested, ingest
-from streams.ingest.limits import LINE_TOO_LONG, MAX_LINE_BYTES
+from streams.ingest.limits import LINE_TOO_LONG, MAX_LINE_BYTES, MAX_RECORD_EVENTS
 from streams.ingest.records import Record, read_records
 from streams.ingest.rejects import Rejected, reject
+from streams.ingest.times import without_far_time
+
+_TOO_MANY_EVENTS: Final = (
+    f"the record holds more than {MAX_RECORD_EVENTS:,} events, and the rest was not read; send it in several records"
+)
 
 
 def ingest_lines(data: bytes, policy: Policy, source: str, received: float) -> Iterator[Ingested | RejectEntry]:
     """Give one result for each record. Missing ids derive from `source`, so it must name this delivery alone."""
-    for record in read_records(BytesIO(data)):
+    for count, record in enumerate(read_records(BytesIO(data))):
+        if count == MAX_RECORD_EVENTS:
+            yield reject(source, record.where, _TOO_MANY_EVENTS, record.text, received, policy)
+            return
         try:
-            yield ingest(event_in(record), policy, fallback_id=digest(source, record.where), arrival=received)
+            event = without_far_time(event_in(record), received)
+            yield ingest(event, policy, fallback_id=digest(source, record.where), arrival=received)
         except Rejected as rejected:
-            yield reject(source, record.where, str(rejected), record.text, received)
+            yield reject(source, record.where, str(rejected), record.text, received, policy)
 
 
 def event_in(record: Record) -> object:

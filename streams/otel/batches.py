@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from threading import Lock
 from typing import Final, NamedTuple
 
@@ -9,23 +10,21 @@ from decisions.derived import Export
 from decisions.digests import digest
 from decisions.entries import RejectEntry
 from decisions.policy import Policy
-from streams.formats.fields import dig, string
+from streams.formats.fields import dig, first, name_in, objects, string
 from streams.formats.reader import Json
-from streams.formats.spans import Span
-from streams.formats.traces import attributes_of, decoded_span
+from streams.formats.spans import Facts, Span, facts_of
+from streams.formats.traces import decoded_span
 from streams.ingest import Ingested, Rejected, ingest, reject
 from streams.ingest.body import encode_event
+from streams.ingest.texts import screen
+from streams.ingest.times import is_believable, without_far_time
 from streams.otel import claude_code
 from streams.otel.told import Told
 from streams.otel.traces import OpenTraces
 from streams.otel.wire import Signal, items_in
 
-MOST_ITEMS: Final = 50_000
+MAX_RESOURCE_ATTRIBUTES: Final = 256
 _ITEM_NAMES: Final = {"traces": "span", "logs": "log record"}
-
-
-class TooMany(Rejected):
-    """A batch holds more than `MOST_ITEMS`."""
 
 
 class Batch(NamedTuple):
@@ -46,48 +45,75 @@ class Translator:
     def translate(self, signal: Signal, request: Json, source: str, received: float) -> Batch:
         """Raises `Rejected` if the batch is unusable as a whole."""
         items = items_in(signal, request)
-        if len(items) > MOST_ITEMS:
-            raise TooMany(f"the batch has more than {MOST_ITEMS:,} {_ITEM_NAMES[signal]}s; lower the batch size")
         told, faults = self._read(signal, items)
         events = []
-        for one, export in _by_run(told):
+        for one, export in _by_run(told, received):
             try:
-                event = ingest(one.event, self._policy, fallback_id="", arrival=received).event
+                event = ingest(
+                    without_far_time(one.event, received), self._policy, fallback_id="", arrival=received
+                ).event
             except Rejected as rejected:
                 faults.setdefault(one.item, str(rejected))
             else:
                 event.derived.export = export
                 events.append(Ingested(event, encode_event(event)))
         rejects = [
-            reject(source, f"{_ITEM_NAMES[signal]} {item + 1}", reason, string(items[item][0], "name"), received)
+            reject(
+                source,
+                f"{_ITEM_NAMES[signal]} {item + 1}",
+                reason,
+                string(items[item][0], "name"),
+                received,
+                self._policy,
+            )
             for item, reason in sorted(faults.items())
         ]
         return Batch(events, rejects)
 
     def _read(self, signal: Signal, items: list[tuple[Json, Json]]) -> tuple[list[Told], dict[int, str]]:
-        spans: list[tuple[int, Span]] = []
+        spans: list[tuple[int, Span, Facts]] = []
         told: list[Told] = []
         faults = {}
         resources: dict[int, Json] = {}  # decoded once, however many items share one
         for item, (encoded, resource) in enumerate(items):
             try:
                 if id(resource) not in resources:
-                    resources[id(resource)] = attributes_of(dig(resource, "attributes"))
+                    resources[id(resource)] = _shared_attributes(resource)
                 if signal == "traces":
-                    spans.append((item, decoded_span(encoded, {"attributes": resources[id(resource)]})))
+                    span = decoded_span(encoded, string(resources[id(resource)], "service.name"))
+                    spans.append((item, span, facts_of(span)))
                 else:
                     told += list(claude_code.events_in(encoded, resources[id(resource)], item))
             except (ValueError, TypeError, OverflowError, RecursionError) as error:
-                faults[item] = f"cannot be read: {str(error)[:200]}"
+                faults[item] = f"cannot be read: {screen(str(error))[:200]}"
         with self._lock:
             return [*told, *self._traces.events(spans)], faults
 
 
-def _by_run(told: list[Told]) -> Iterator[tuple[Told, Export]]:
+def _shared_attributes(resource: Json) -> Json:
+    """Every item of a resource repeats these, so only names and numbers are kept."""
+    encoded = dig(resource, "attributes")
+    attributes = (
+        encoded if isinstance(encoded, dict) else {string(pair, "key"): _plain(pair) for pair in objects(encoded)}
+    )
+    return {
+        key: name_in(value) if isinstance(value, str) else value
+        for key, value in islice(attributes.items(), MAX_RESOURCE_ATTRIBUTES)
+        if isinstance(value, str | int | float)
+    }
+
+
+def _plain(pair: Json) -> object:
+    value = pair.get("value")
+    return first(value, "stringValue", "intValue", "doubleValue", "boolValue") if isinstance(value, dict) else None
+
+
+def _by_run(told: list[Told], received: float) -> Iterator[tuple[Told, Export]]:
     runs: defaultdict[str, dict[str, Told]] = defaultdict(dict)
     for one in told:
         runs[one.event["run_id"]].setdefault(one.event["id"], one)
     for events in runs.values():
         batch = digest(*events)
         for position, one in enumerate(events.values()):
-            yield one, Export(batch=batch, position=position, began=one.began)
+            began = one.began if one.began and is_believable(one.began, received) else None
+            yield one, Export(batch=batch, position=position, began=began)

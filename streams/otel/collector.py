@@ -37,6 +37,7 @@ class Splitter:
         self._cluster = cluster
         self._service = service
         self._topics = topics
+        self._policy = policy
         self._translator = Translator(policy)
         self._consumer = KafkaConsumer(
             **cluster.connection.for_kafka_python(),
@@ -86,7 +87,7 @@ class Splitter:
         try:
             return self._translator.translate(signal, _decoded(signal, record.value or b""), source, received)
         except Rejected as rejected:
-            return Batch([], [reject(source, None, str(rejected), "", received)])
+            return Batch([], [reject(source, None, str(rejected), "", received, self._policy)])
 
     def _is_idle(self) -> bool:
         assigned = list(self._consumer.assignment())

@@ -1,12 +1,13 @@
 """Spans as they are exported: each when it ends, so in many batches, and children before their parents."""
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
 from decisions.digests import digest
 from decisions.events import MAX_ID_LENGTH
-from streams.formats.spans import Facts, Span, ancestors, events_of, facts_of, project_named
+from streams.formats.spans import Facts, Span, ancestors, events_of, project_named
 from streams.formats.transcript import Transcript
 from streams.otel.told import Told
 
@@ -26,11 +27,10 @@ class OpenTraces:
     """Remembers the outline of recent traces. No span waits for another, so each is durable with its batch."""
 
     def __init__(self) -> None:
-        self._traces: dict[str, _Trace] = {}
+        self._traces: OrderedDict[str, _Trace] = OrderedDict()
         self._spans = 0
 
-    def events(self, spans: list[tuple[int, Span]]) -> Iterator[Told]:
-        batch = [(item, span, facts_of(span)) for item, span in spans]
+    def events(self, batch: list[tuple[int, Span, Facts]]) -> Iterator[Told]:
         for _, _, facts in batch:
             self._note(facts)
         for _, _, facts in batch:
@@ -42,7 +42,7 @@ class OpenTraces:
             for event in _events(self._traces[span.trace_id], span, facts):
                 yield Told(event, item, span.start)
         while self._spans > MOST_SPANS:
-            self._spans -= len(self._traces.pop(next(iter(self._traces))).spans)
+            self._spans -= len(self._traces.popitem(last=False)[1].spans)
 
     def _note(self, facts: Facts) -> None:
         span = facts.span

@@ -11,9 +11,15 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from streams.formats.fields import objects
 from streams.formats.reader import Json
 from streams.ingest import Rejected
+from streams.ingest.limits import MAX_LINE_BYTES, MB, TOO_MANY_VALUES
+from streams.ingest.sizes import has_too_many_values
+from streams.otel.counting import has_more_fields
 
 Signal = Literal["traces", "logs"]
 
+MAX_ITEMS: Final = 50_000
+MAX_FIELDS: Final = 2_000_000
+_SMALLER: Final = "lower the batch size"
 _NESTING: Final = {
     "traces": ("resourceSpans", "scopeSpans", "spans"),
     "logs": ("resourceLogs", "scopeLogs", "logRecords"),
@@ -21,8 +27,15 @@ _NESTING: Final = {
 _BYTE_ORDER_MARK: Final = b"\xef\xbb\xbf"
 
 
+class TooMany(Rejected):
+    """A batch is past a limit of size."""
+
+
 def from_protobuf(signal: Signal, body: bytes) -> Json:
     message = ExportTraceServiceRequest if signal == "traces" else ExportLogsServiceRequest
+    _check_size(body)
+    if has_more_fields(body, message.DESCRIPTOR, MAX_FIELDS):
+        raise TooMany(f"the batch has more than {MAX_FIELDS:,} protobuf fields; {_SMALLER}")
     try:
         return MessageToDict(message.FromString(body), use_integers_for_enums=True)
     except DecodeError:
@@ -31,6 +44,9 @@ def from_protobuf(signal: Signal, body: bytes) -> Json:
 
 def from_json(signal: Signal, body: bytes) -> Json:
     """Protobuf's own JSON parser is of no use here: it takes OTLP's hex ids for base64."""
+    _check_size(body)
+    if has_too_many_values(body):
+        raise TooMany(TOO_MANY_VALUES)
     try:
         return msgspec.json.decode(body.removeprefix(_BYTE_ORDER_MARK) or b"{}", type=Json)
     except (ValueError, RecursionError) as error:
@@ -44,9 +60,20 @@ def items_in(signal: Signal, request: Json) -> list[tuple[Json, Any]]:
         raise Rejected(f"{resources} must be a list")
     if resources not in request and any(nesting[0] in request for nesting in _NESTING.values()):
         raise Rejected(f"this is another signal than {signal}; check the exporter's endpoint or topic")
-    return [
+    found = [
         (item, batch.get("resource"))
         for batch in objects(request, resources)
         for scope in objects(batch, scopes)
         for item in objects(scope, items)
     ]
+    if len(found) > MAX_ITEMS:
+        raise TooMany(
+            f"the batch has more than {MAX_ITEMS:,} {'spans' if signal == 'traces' else 'log records'}; {_SMALLER}"
+        )
+    return found
+
+
+def _check_size(body: bytes) -> None:
+    """A compressed Kafka record can be far larger than the broker's limit."""
+    if len(body) > MAX_LINE_BYTES:
+        raise TooMany(f"the batch is larger than {MAX_LINE_BYTES // MB} MB unpacked; {_SMALLER}")

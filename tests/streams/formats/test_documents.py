@@ -56,14 +56,17 @@ def test_mini_costs_add_up_to_the_stated_total(tmp_path):
 def test_mini_version_2_lists_its_calls(tmp_path):
     actions = [{"command": "ls", "tool_call_id": "a"}, {"command": "sleep 99", "tool_call_id": "b"}]
     document = mini(
-        {"role": "assistant", "content": None, "extra": {"actions": actions, "timestamp": 10}},
-        {"role": "tool", "extra": {"raw_output": "a.py", "returncode": 0, "timestamp": 11}},
-        {"role": "tool", "extra": {"raw_output": "", "returncode": -1, "exception_info": "timed out", "timestamp": 70}},
+        {"role": "assistant", "content": None, "extra": {"actions": actions, "timestamp": 1e9}},
+        {"role": "tool", "extra": {"raw_output": "a.py", "returncode": 0, "timestamp": 2**30}},
+        {
+            "role": "tool",
+            "extra": {"raw_output": "", "returncode": -1, "exception_info": "timed out", "timestamp": 11e8},
+        },
     )
     calls = of_type(events_of(tmp_path, [document]), "tool.finished")
     assert [(call.call_id, call.output, call.exit_code, call.ok, call.time.timestamp()) for call in calls] == [
-        ("a", "a.py", 0, None, 11),
-        ("b", "timed out", None, False, 70),
+        ("a", "a.py", 0, None, 2**30),
+        ("b", "timed out", None, False, 11e8),
     ]
 
 

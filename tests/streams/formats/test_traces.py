@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.recorded import events_of, of_type, read, write_lines
 
+START = 10**9
 TRACE = 0xABC
 TOOL = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "find", "gen_ai.tool.call.arguments": '{"q": 1}'}
 
@@ -17,8 +18,8 @@ def otlp(span_id, parent, attributes, failed=False, spell=lambda number, size: n
         "traceId": spell(TRACE, 16),
         "spanId": spell(span_id, 8),
         "parentSpanId": spell(parent, 8),
-        "startTimeUnixNano": "1000000000",
-        "endTimeUnixNano": str((1 + span_id) * 10**9),
+        "startTimeUnixNano": str((START + 1) * 10**9),
+        "endTimeUnixNano": str((START + 1 + span_id) * 10**9),
         "attributes": values,
         "status": {"code": 2, "message": "boom"} if failed else {},
     }
@@ -33,8 +34,8 @@ def dumped(span_id, parent, attributes, failed=False):
     return {
         "context": {"trace_id": TRACE, "span_id": span_id},
         "parent_id": hex(parent),
-        "start_time": "1970-01-01T00:00:01Z",
-        "end_time": (1 + span_id) * 10**9,
+        "start_time": "2001-09-09T01:46:41Z",
+        "end_time": (START + 1 + span_id) * 10**9,
         "attributes": attributes,
         "status": {"status_code": "ERROR", "description": "boom"} if failed else {"status_code": "OK"},
     }
@@ -45,7 +46,7 @@ def test_every_encoding_gives_the_same_call(tmp_path, span):
     _, requested, call = events_of(tmp_path, [span(2, 9, TOOL, failed=True)])
     assert (call.run_id, call.tool, call.input) == (f"{TRACE:032x}", "find", {"q": 1})
     assert (call.output, call.ok, call.duration_ms) == ("boom", False, 2000)
-    assert (requested.time.timestamp(), call.time.timestamp()) == (1, 3)
+    assert (requested.time.timestamp(), call.time.timestamp()) == (START + 1, START + 3)
 
 
 def test_counts_that_outer_spans_repeat_are_taken_once(tmp_path):
