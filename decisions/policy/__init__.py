@@ -14,6 +14,7 @@ from decisions.policy.checkpoints import CheckpointsPolicy
 from decisions.policy.effort import EffortPolicy
 from decisions.policy.presets import PRESETS
 from decisions.policy.privacy import PrivacyPolicy
+from decisions.policy.runs import RunsPolicy
 from decisions.policy.scope import ScopePolicy
 from decisions.policy.waste import WastePolicy
 
@@ -40,6 +41,7 @@ class Policy(Rules):
     """The version of the file's format."""
     calls: CallsPolicy = CallsPolicy()
     privacy: PrivacyPolicy = PrivacyPolicy()
+    runs: RunsPolicy = RunsPolicy()
     projects: dict[str, dict[str, Any]] = {}
     """By project name, what differs for its runs: `preset`, `mode`, `effort`, `waste`, `scope`, `checkpoints`."""
 

@@ -32,8 +32,6 @@ _KEY_LINE_CHARS = 32
 
 _KEY_IN_BASE64 = rb"LS0tLS1CRUdJTiB[A-Za-z0-9]{0,12}(?:UFJJ|SSVZ|UklW|BSSV)"
 PRIVATE_KEY = rb"(?:BEGIN|END) [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File|" + _KEY_IN_BASE64
-    rb"(?:BEGIN|END) [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File|LS0tLS1CRUdJTiB[A-Za-z0-9]{0,12}(?:UFJJ|SSVZ|UklW)"
-)
 
 
 def is_reference(value: bytes) -> bool:
