@@ -1,0 +1,105 @@
+"""The faults, and the lanes in which they come. Lanes run side by side, so faults overlap each other's recovery."""
+
+import math
+import signal
+import time
+
+from streams.kafka.worker import FAUST_SETTINGS
+
+
+def kill(rig, service, dice):
+    service.stop()
+    service.start()
+
+
+def terminate(rig, service, dice):
+    rig.terminate(service)
+    service.start()
+
+
+def change_policy(rig, service, dice):
+    """The others keep their policy until they restart, so a run may go back and forth between two."""
+    service.stop()
+    rig.policy_changes += 1
+    service.start()
+
+
+def freeze(rig, service, dice):
+    """It wakes with a batch in hand, after others have taken its partitions and gone further."""
+    process = service.process
+    process.signal(signal.SIGSTOP)
+    time.sleep(FAUST_SETTINGS["broker_session_timeout"])
+    rig.catch_up()
+    process.signal(signal.SIGCONT)
+
+
+def join(rig, service, dice):
+    service.start()
+
+
+def leave(rig, service, dice):
+    rig.terminate(service)
+
+
+def fill_disk(rig, service, dice):
+    process = service.process
+    with rig.disk.full(process) as fill:
+
+        def owns_up():
+            fill()
+            return process.status() is not None or (service.name == "gateway" and process.get("/healthz")[0] == 503)
+
+        rig.wait(owns_up, f"{service.name} looks healthy on a full disk")
+        time.sleep(dice.uniform(0, 1))  # a restart may meet the full disk too
+
+
+def kill_broker(rig, service, dice):
+    rig.broker_back = math.inf
+    rig.broker.restart()
+    rig.broker_back = time.monotonic()
+
+
+def send_twice(rig, service, dice):
+    for route in rig.routes:
+        route.send_again(dice)
+
+
+NAMES = {
+    kill: "kill -9 of {}",
+    terminate: "SIGTERM to {}",
+    change_policy: "kill -9 of {}, back with another policy",
+    freeze: "{} frozen past its session, then resumed",
+    join: "{} joins",
+    leave: "{} leaves",
+    fill_disk: "full disk under {}",
+    kill_broker: "kill -9 of the broker",
+    send_twice: "events sent twice",
+}
+
+# A round: by lane, how often each fault comes. A lane is named for its service, if it has one.
+ON_KAFKA = {
+    "worker-1": {kill: 1, freeze: 2, change_policy: 1, terminate: 1},
+    "worker-2": {kill: 2, change_policy: 2, terminate: 1},
+    "extra": {join: 2, leave: 2},
+    "sink": {kill: 5, terminate: 2, fill_disk: 2},
+    "gateway": {kill: 6, terminate: 2},
+    "broker": {kill_broker: 1},
+    "producers": {send_twice: 8},
+}
+EMBEDDED = {
+    "gateway": {kill: 6, change_policy: 3, terminate: 2, fill_disk: 2},
+    "extra": {join: 2, leave: 2},
+    "producers": {send_twice: 3},
+}
+
+
+def in_order(lane, dice):
+    if join in lane:
+        return [join, leave] * lane[join]
+    faults = [fault for fault, times in lane.items() for _ in range(times)]
+    return dice.sample(faults, len(faults))
+
+
+def name_of(fault, lane, on_kafka):
+    role = lane.partition("-")[0] if lane != "extra" else "worker" if on_kafka else "gateway"
+    return NAMES[fault].format(f"a {role}")
