@@ -27,11 +27,13 @@ def export(folder: Path, file: Path) -> None:
 
 
 def blank(folder: Path, removals: Collection[Removal]) -> None:
-    if not revision(folder):
+    if not (folder / ALERTS).exists():
         return
     requested = [each.began for each in removals if each.tombstone.why == "request" and each.began is not None]
     values = {"runs": json.dumps([each.tombstone.run for each in removals]), "began": min(requested, default=None)}
     with closing(connect(folder / ALERTS)) as database:
+        if not format_version(database):
+            return
         with atomically(database):
             for table in ("alerts", "deliveries"):
                 database.execute(sql_file("alerts/blank", table=table), values)

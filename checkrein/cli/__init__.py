@@ -10,12 +10,14 @@ from checkrein.cli.backtest import backtest
 from checkrein.cli.dashboard import dashboard
 from checkrein.cli.explain import explain
 from checkrein.cli.export import export
+from checkrein.cli.forget import forget
 from checkrein.cli.kafka import emit, sink, worker
 from checkrein.cli.replay import replay
 from checkrein.cli.report import SETTINGS, report
 from checkrein.cli.schema import schema
 from checkrein.cli.sql import sql
 from checkrein.cli.terminal import err, printable
+from checkrein.cli.verify import verify
 from decisions.errors import CheckreinError
 
 app = typer.Typer(
@@ -29,6 +31,8 @@ app.add_typer(policy.app, name="policy")
 app.command()(explain)
 app.command()(dashboard)
 app.command()(backtest)
+app.command()(verify)
+app.command()(forget)
 app.command()(schema)
 app.command()(emit)
 app.command()(worker)

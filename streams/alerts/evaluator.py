@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Final
 
 from analytics.store.snapshot import last_receipt
@@ -41,14 +42,16 @@ class Evaluator:
         for name in reversed(self._seen):  # a rule must not see a newer store than those that may mute it
             if name in due:
                 due.update(settings.rules[name].unless)
+        with self._database.transaction() as database:
+            forgettings = _forgettings(database)
         with newest_snapshot(self._engine, self._folder):
             for name in filter(due.__contains__, self._seen):
                 began = time.monotonic()
-                self._run(settings, name)
+                self._run(settings, name, forgettings)
                 ended = time.monotonic()
                 self._seen[name], self._rested[name] = receipt.position, ended + _REST_FACTOR * (ended - began)
 
-    def _run(self, settings: Settings, name: str) -> None:
+    def _run(self, settings: Settings, name: str, forgettings: int) -> None:
         """A rule that fails leaves its alerts as they are."""
         try:
             findings = evaluate(self._engine, name, settings.rules[name], time.time())
@@ -59,10 +62,16 @@ class Evaluator:
             return
         self._errors.pop(name, None)
         with self._database.transaction() as database:
-            record(database, settings, name, findings, time.time())
+            if _forgettings(database) == forgettings:  # else the findings may quote a run that is gone
+                record(database, settings, name, findings, time.time())
 
     def close(self) -> None:
         self._engine.close()
 
     def interrupt(self) -> None:
         self._engine.interrupt()
+
+
+def _forgettings(database: Connection) -> int:
+    """Give a number that changes when another connection writes the history, as only forgetting does."""
+    return int(database.execute("PRAGMA data_version").fetchone()[0])

@@ -5,9 +5,9 @@ import pytest
 from msgspec import Raw
 
 from analytics.store import MalformedEntryError, NewerEntryError, Store, data_dir, database
-from decisions.entries import DuplicateEntry, PolicyEntry, encode_entry, reject_entry
+from decisions.entries import DuplicateEntry, PolicyEntry, decode_entry, encode_entry, placeholder, reject_entry
 from decisions.errors import CheckreinError
-from tests.support.entries import Life, query, store_lines, stored_lines
+from tests.support.entries import Life, decision, query, store_lines, stored_lines
 
 
 def test_repeats_are_dropped_within_a_batch_and_after_reopening(tmp_path):
@@ -31,6 +31,39 @@ def test_a_gap_is_reported_and_late_entries_fill_it_once(tmp_path, caplog):
     assert "entries 2 to 4 had not arrived" in caplog.text
     assert query(tmp_path, "SELECT source, position FROM rejects") == [("audit log", "run run, life first")]
     assert [entry.seq for entry in store_lines(tmp_path, [lines[2], *lines, *lines])] == [3, 2, 4]
+
+
+def notes(folder):
+    return [reason for (reason,) in query(folder, "SELECT reason FROM rejects WHERE source = 'audit log' ORDER BY 1")]
+
+
+def test_a_life_that_reuses_a_name_is_stored_and_both_can_be_read_again(tmp_path):
+    earlier, later = Life(received=1.0).calls(4).lines, Life(received=2.0).calls(2).lines
+    store_lines(tmp_path, earlier + later + earlier + later)
+    assert store_lines(tmp_path, earlier + later) == []
+    assert stored_lines(tmp_path) == earlier + later
+
+
+def test_a_file_that_is_decided_anew_is_a_repeat(tmp_path):
+    place = {"place": {"source": "a.jsonl"}}
+    first, again = (Life(received=received).add("run.started", derived=place).lines for received in (1.0, 2.0))
+    store_lines(tmp_path, first + again)
+    assert stored_lines(tmp_path) == first
+
+
+def test_a_decision_that_is_written_again_otherwise_is_noted_once(tmp_path):
+    first = Life().calls(1).add("tool.requested", decision("continue")).calls(1).lines
+    second = Life().calls(1).add("tool.requested", decision("stop")).calls(3).lines
+    for _ in range(2):
+        store_lines(tmp_path, first + second)
+    assert [line for line in stored_lines(tmp_path) if b'"kind":"event"' in line] == first + second[3:]
+    rewritten, unchained = notes(tmp_path)
+    assert rewritten.startswith(f"entry 3 came again with another hash, {decode_entry(second[2]).hash}")
+    assert unchained == "entry 4 does not chain to the stored entry before it"
+
+
+def test_a_placeholder_from_outside_is_not_stored(tmp_path):
+    assert store_lines(tmp_path, [placeholder(b"{}")]) == []
 
 
 @pytest.mark.parametrize("line", [b'{"kind":"event","v":2,"other":1}', b'{"kind":"tombstone","v":10}'])

@@ -1,5 +1,6 @@
 """Audit entries written by hand, for testing the store and its views apart from the rules."""
 
+import duckdb
 import msgspec
 
 from analytics.reader import connect
@@ -13,8 +14,9 @@ RECEIVED = 1_790_000_000.0
 class Life:
     """One life of a run. Like the rules, it carries step, effort and blocking signals from entry to entry."""
 
-    def __init__(self, run_id="run", effort="standard", life="first"):
+    def __init__(self, run_id="run", effort="standard", life="first", received=RECEIVED):
         self.run_id, self.effort, self.life = run_id, effort, life
+        self.received = received
         self.step, self.blocking, self.hash = 0, (), ""
         self.lines = []
 
@@ -25,7 +27,7 @@ class Life:
         self.step += type_ == "tool.finished"
         event = {"type": type_, "run_id": self.run_id, "id": f"e{seq}", **fields}
         entry = EventEntry(
-            ENTRY_VERSION, self.run_id, self.life, seq, RECEIVED, "p1", 1, self.step, self.effort, _raw(event)
+            ENTRY_VERSION, self.run_id, self.life, seq, self.received, "p1", 1, self.step, self.effort, _raw(event)
         )
         entry.blocking, entry.closed = self.blocking, tuple(closed)
         if decision:
@@ -65,6 +67,19 @@ def query(folder, sql):
 
 def stored_lines(folder):
     return [line.encode() for (line,) in query(folder, "SELECT line FROM stored.entries ORDER BY position")]
+
+
+def files_with(folder, text):
+    """Name the files that hold this text, as it is or packed."""
+
+    def holds(file):
+        if text.encode() in file.read_bytes():
+            return True
+        if file.suffix != ".parquet":
+            return False
+        return text in str(duckdb.connect().read_parquet(str(file)).select("COLUMNS(*)::VARCHAR").fetchall())
+
+    return sorted(file.name for file in folder.rglob("*") if file.is_file() and holds(file))
 
 
 def _raw(value):

@@ -1,0 +1,96 @@
+"""Choosing what to forget. The store does the forgetting when it is given the tombstones."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Final, Literal
+
+import duckdb
+
+from analytics import reader
+from analytics.sql_files import sql_file
+from analytics.store.database import connect
+from analytics.store.folder import DATABASE
+from analytics.store.tombstones import bar_of
+from decisions.entries import ENTRY_VERSION, TombstoneEntry
+from decisions.errors import CheckreinError
+
+_REJECTS_IN_A_TOMBSTONE: Final = 1000  # well within a Kafka record
+
+
+@dataclass
+class Plan:
+    tombstones: list[TombstoneEntry] = field(default_factory=list)
+    events: dict[str, int] = field(default_factory=dict)  # by run, how many go
+    whole_runs: list[str] = field(default_factory=list)  # those with no life left, whose state goes too
+    halted: int = 0  # runs that retention spares
+
+    @property
+    def rejects(self) -> int:
+        return sum(len(tombstone.rejects) for tombstone in self.tombstones)
+
+    def add_rejects(self, ids: list[str], why: Literal["request", "retention"], now: float) -> None:
+        for start in range(0, len(ids), _REJECTS_IN_A_TOMBSTONE):
+            some = tuple(ids[start : start + _REJECTS_IN_A_TOMBSTONE])
+            self.tombstones.append(TombstoneEntry(ENTRY_VERSION, "", why, now, 0, some))
+
+
+def on_request(folder: Path, run_ids: Sequence[str], now: float) -> Plan:
+    """Forget these runs, their sub-agents' runs and the rejects that go with them."""
+    plan = Plan()
+    with _opened(folder) as (private, views):
+        family = _column(views, "runs_to_forget", run_ids=list(run_ids))
+        for run_id in family:
+            query = "SELECT coalesce(sum(seq), 0), coalesce(max(received), 0) FROM lives WHERE run_id = ?"
+            events, last = private.execute(query, (run_id,)).fetchone()
+            bar = bar_of(private, run_id)
+            if not events and not bar:
+                raise CheckreinError(
+                    f"no run has the id {run_id!r} in {folder}, so nothing was forgotten; "
+                    "give the whole id, as `checkrein report runs` lists it"
+                )
+            # Another machine's clock may have stamped the arrivals.
+            until = max(now, last, bar.until + 0.001 if bar else 0)
+            plan.tombstones.append(TombstoneEntry(ENTRY_VERSION, run_id, "request", now, until))
+            plan.events[run_id] = events
+        plan.whole_runs = family
+        plan.add_rejects(_column(views, "rejects_to_forget", run_ids=family), "request", now)
+    return plan
+
+
+def by_retention(folder: Path, before: float, now: float) -> Plan:
+    """Forget the rejects and the whole lives that arrived before this time, but no run with an open halt."""
+    plan = Plan()
+    with _opened(folder) as (private, views):
+        halted = set(_column(views, "old_open_halts", before=before))
+        old_runs = private.execute(
+            "SELECT run_id, sum(seq) FILTER (WHERE received < ?1), max(received) FILTER (WHERE received < ?1),"
+            " max(received) < ?1 FROM lives GROUP BY run_id HAVING min(received) < ?1",
+            (before,),
+        )
+        for run_id, events, until, is_whole in old_runs:
+            if run_id in halted:
+                plan.halted += 1
+                continue
+            plan.tombstones.append(TombstoneEntry(ENTRY_VERSION, run_id, "retention", now, until))
+            plan.events[run_id] = events
+            if is_whole:
+                plan.whole_runs.append(run_id)
+        plan.add_rejects(_column(views, "old_rejects", before=before), "retention", now)
+    return plan
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[tuple[sqlite3.Connection, duckdb.DuckDBPyConnection]]:
+    try:
+        with reader.connect(folder, hint=False) as views, closing(connect(folder / DATABASE)) as private:
+            yield private, views
+    except (duckdb.Error, sqlite3.Error) as error:
+        raise CheckreinError(f"cannot read the store in {folder}: {str(error).splitlines()[0]}") from error
+
+
+def _column(views: duckdb.DuckDBPyConnection, name: str, **parameter: object) -> list[str]:
+    query = sql_file(f"store/{name}", **dict.fromkeys(parameter, "$1"))
+    return [value for (value,) in views.execute(query, list(parameter.values())).fetchall()]

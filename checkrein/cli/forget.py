@@ -1,0 +1,107 @@
+"""`checkrein forget`."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from checkrein.cli.kafka import DEFAULT_PREFIX, Prefix
+from checkrein.cli.options import Data
+from checkrein.cli.terminal import counted, out, printable
+from decisions.errors import CheckreinError
+
+if TYPE_CHECKING:
+    from analytics.forgetting import Plan
+
+Runs = Annotated[list[str] | None, typer.Argument(metavar="[RUN]...", help="Whole ids. Sub-agents' runs go too.")]
+OlderThan = Annotated[
+    str | None,
+    typer.Option("--older-than", metavar="WHEN", help="Instead, all that arrived before this: 90d, 2026-03-01."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")]
+Broker = Annotated[
+    str | None,
+    typer.Option("--broker", envvar="CHECKREIN_BROKER", metavar="HOST:PORT", help="Kafka, if a sink writes the store."),
+]
+
+
+def forget(
+    runs: Runs = None,
+    older_than: OlderThan = None,
+    dry_run: DryRun = False,
+    data: Data = None,
+    broker: Broker = None,
+    prefix: Prefix = DEFAULT_PREFIX,
+) -> None:
+    """Remove runs from the store for good. The rest can still be verified."""
+    from analytics.store import Store, data_dir
+    from decisions.entries import encode_entry
+
+    if bool(runs) == (older_than is not None):
+        raise CheckreinError("name the runs to forget, or give --older-than, but not both")
+    folder = data_dir(data)
+    _check_folder(folder)
+    plan = _plan(folder, runs, older_than)
+    with Store(folder) as store:
+        topic_ids = {key.rpartition("/")[0] for key in store.offsets()}
+        if plan.tombstones and not dry_run:
+            if topic_ids:
+                _tell_kafka(plan, broker, prefix, topic_ids)
+            with store.transaction() as transaction:
+                transaction.append([encode_entry(tombstone) for tombstone in plan.tombstones])
+            store.publish()
+    if runs or dry_run:
+        for run_id, events in plan.events.items():
+            out.print(printable(f"{run_id}: {counted(events, 'event')}"))
+    out.print(
+        f"{'Would forget' if dry_run else 'Forgot'} {counted(sum(plan.events.values()), 'event')} "
+        f"of {counted(len(plan.events), 'run')}, and {counted(plan.rejects, 'reject')}."
+    )
+    if plan.halted:
+        out.print(f"Kept {counted(plan.halted, 'older run')} with an open halt; see `checkrein report checkpoints`.")
+    if topic_ids and plan.tombstones and not dry_run:
+        out.print("Other sinks forget it too. Kafka keeps its records until the topics' retention ends.")
+
+
+def _check_folder(folder: Path) -> None:
+    from analytics.store.folder import DATABASE
+    from analytics.store.snapshot import last_receipt
+
+    if not (folder / DATABASE).is_file():
+        raise CheckreinError(f"there is no store in {folder}; name its folder with --data")
+    receipt = last_receipt(folder)
+    if receipt and receipt.folder != receipt.host_folder == str(folder):
+        raise CheckreinError(f"a container writes the store in {folder}; run `checkrein forget` in that container")
+
+
+def _plan(folder: Path, runs: list[str] | None, older_than: str | None) -> "Plan":
+    from analytics import forgetting
+    from analytics.periods import span
+
+    if runs:
+        return forgetting.on_request(folder, runs, time.time())
+    before, now = span(older_than, "--older-than")[0].timestamp(), time.time()
+    if before > now:
+        raise CheckreinError(f"--older-than {older_than!r} is in the future; give an age, such as 90d")
+    return forgetting.by_retention(folder, before, now)
+
+
+def _tell_kafka(plan: "Plan", broker: str | None, prefix: str, topic_ids: set[str]) -> None:
+    """Kafka hears of it first: if this fails, the store still has the runs, and the command can be given again."""
+    from streams.kafka.cluster import Cluster
+    from streams.kafka.connection import Connection, quiet_clients
+    from streams.kafka.tombstones import tell_sinks, tell_workers
+
+    if not broker:
+        raise CheckreinError("a sink writes this store, so a rebuild would bring the runs back; give --broker")
+    quiet_clients()
+    connection = Connection(broker, prefix)
+    with connection.errors_in_words(), closing(Cluster(connection)) as cluster:
+        if connection.audit not in cluster.topic_names() or cluster.topic(connection.audit).id not in topic_ids:
+            raise CheckreinError(
+                f"this store was not filled from {connection.audit} at {broker}; give the sink's --broker and --prefix"
+            )
+        tell_sinks(cluster, plan.tombstones)
+        tell_workers(cluster, plan.whole_runs)
