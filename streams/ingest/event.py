@@ -1,5 +1,6 @@
 """From what a producer sent to the event that is decided and stored."""
 
+from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 
 from pydantic import ValidationError
@@ -32,6 +33,7 @@ from streams.masking import mask
 _MODELS: Final[list[type[Event]]] = [Event, *EVENT_MODELS.values()]
 _KNOWN_FIELDS: Final = {model: frozenset(model.model_fields) for model in _MODELS}
 _OPTION_FIELDS: Final = frozenset(Option.model_fields)
+_LAST_SECOND: Final = 2e10  # validation takes a larger number for milliseconds
 _NOT_YET_DERIVED: Final = Derived()  # spares validation from making one that is replaced at once
 
 
@@ -48,24 +50,26 @@ def ingest(
     if not isinstance(raw, dict):
         raise Rejected('an event is a JSON object, such as {"type": "run.started", "run_id": "run-1"}')
     fields = masked(plain(raw), policy.privacy.patterns)
-    fields["type"] = _type_name(fields.get("type"))
-    model = EVENT_MODELS.get(fields["type"], Event)
-    fields = _without_absent(fields, _KNOWN_FIELDS[model])
+    fields["type"] = type_name = _type_name(fields.get("type"))
+    model = EVENT_MODELS.get(type_name, Event)
+    if None in fields.values() or "options" in fields:
+        fields = _without_absent(fields, _KNOWN_FIELDS[model])
     if "derived" in fields:
         fields["producer_derived"] = fields.pop("derived")
     if fields.get("id", "") == "":
         fields["id"] = fallback_id
-    if arrival is not None:
-        fields.setdefault("time", arrival)
+    if arrival is not None and "time" not in fields:
+        fields["time"] = datetime.fromtimestamp(arrival, UTC) if 0 <= arrival < _LAST_SECOND else arrival
 
     event = _validate(model, fields, _NOT_YET_DERIVED)
-    event.derived = _derive(event, policy)
-    event.derived.place = place
-    if event.derived.cause:  # it is unescaped and without colours, which may show a secret that was split
-        event.derived.cause = mask(event.derived.cause)
+    event.derived = derived = _derive(event, policy)
+    if place:
+        derived.place = place
+    if derived.cause:  # it is unescaped and without colours, which may show a secret that was split
+        derived.cause = mask(derived.cause)
     if policy.privacy.digests_only:
         fields = fields_without_texts(fields, event, policy)
-        event = _validate(model, fields, derived_without_texts(event.derived))
+        event = _validate(model, fields, derived_without_texts(derived))
     return _cut_to_size(event, fields)
 
 
@@ -90,9 +94,10 @@ def _without_absent(fields: dict[str, Any], known: frozenset[str]) -> dict[str, 
 
 def _validate(model: type[Event], fields: dict[str, Any], derived: Derived) -> Event:
     try:
-        return model.model_validate({**fields, "derived": derived})
+        event: Event = model.__pydantic_validator__.validate_python({**fields, "derived": derived})
     except ValidationError as error:
         raise Rejected(in_words(error)) from None
+    return event
 
 
 def _derive(event: Event, policy: Policy) -> Derived:
@@ -110,18 +115,13 @@ def _derive(event: Event, policy: Policy) -> Derived:
 
 
 def _cut_to_size(event: Event, fields: dict[str, Any]) -> Ingested:
-    whole = _with_body(event)
-    if len(whole.body) <= MAX_TEXT_CHARS:
-        return whole
+    if len(body := encode_event(event)) <= MAX_TEXT_CHARS:
+        return Ingested(event, body)
     for shrink in (with_texts_cut, squeezed):
-        smaller = _with_body(_validate(type(event), shrink(fields), event.derived))
-        if len(smaller.body) < MAX_BODY_BYTES:
-            return smaller
+        smaller = _validate(type(event), shrink(fields), event.derived)
+        if len(body := encode_event(smaller)) < MAX_BODY_BYTES:
+            return Ingested(smaller, body)
     raise Rejected(
         f"the event is larger than {MAX_BODY_BYTES // 1000} KB even with its texts cut;"
         " send fewer paths, patterns or fields in one event"
     )
-
-
-def _with_body(event: Event) -> Ingested:
-    return Ingested(event, encode_event(event))

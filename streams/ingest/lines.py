@@ -1,7 +1,6 @@
 """Live events, as they come in a request body or a Kafka record."""
 
 from collections.abc import Iterator
-from io import BytesIO
 from typing import Final
 
 from decisions.digests import digest
@@ -9,7 +8,7 @@ from decisions.entries import RejectEntry
 from decisions.policy import Policy
 from streams.ingest.event import Ingested, ingest
 from streams.ingest.limits import LINE_TOO_LONG, MAX_LINE_BYTES, MAX_RECORD_EVENTS
-from streams.ingest.records import Record, read_records
+from streams.ingest.records import Record, records_in
 from streams.ingest.rejects import Rejected, reject
 from streams.ingest.times import without_far_time
 
@@ -20,7 +19,7 @@ _TOO_MANY_EVENTS: Final = (
 
 def ingest_lines(data: bytes, policy: Policy, source: str, received: float) -> Iterator[Ingested | RejectEntry]:
     """Give one result for each record. Missing ids derive from `source`, so it must name this delivery alone."""
-    for count, record in enumerate(read_records(BytesIO(data))):
+    for count, record in enumerate(records_in(data)):
         if count == MAX_RECORD_EVENTS:
             yield reject(source, record.where, _TOO_MANY_EVENTS, record.text, received, policy)
             return

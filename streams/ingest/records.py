@@ -4,9 +4,11 @@ import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from io import BufferedIOBase, BufferedReader
+from io import BufferedIOBase, BufferedReader, BytesIO
 from itertools import chain
-from typing import Any, Final, NamedTuple, cast
+from typing import Any, Final, cast
+
+import msgspec
 
 from streams.ingest.limits import (
     DOCUMENT_TOO_LARGE,
@@ -33,13 +35,22 @@ _UNREADABLE: Final = (ValueError, RecursionError)
 _DECODER: Final = json.JSONDecoder()
 
 
-class Record(NamedTuple):
+class Record(msgspec.Struct, frozen=True):
     where: str
     """Its place, in words."""
     text: str
     value: Any = None
     fault: str | None = None
     """Why it has no value."""
+
+
+def records_in(data: bytes) -> Iterable[Record]:
+    """Read as `read_records` does. A delivery is often one line, and then there is no layout to tell."""
+    if data.startswith(b"{") and data.find(b"\n", 0, -1) < 0:
+        record = _line_record(1, data.rstrip())
+        if record.fault is None:
+            return (record,)
+    return read_records(BytesIO(data))
 
 
 def read_records(stream: BufferedIOBase) -> Iterator[Record]:
@@ -111,9 +122,16 @@ def _line_record(number: int, line: bytes) -> Record:
         return Record(where, _opening(line), fault=TOO_MANY_VALUES)
     try:
         text = line.decode()
-        return Record(where, text, _DECODER.decode(text))
+        return Record(where, text, _parsed(line, text))
     except _UNREADABLE as error:
         return Record(where, _opening(line), fault=_in_words(error))
+
+
+def _parsed(line: bytes, text: str) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except msgspec.DecodeError:
+        return _DECODER.decode(text)  # slower, but it takes NaN and half a surrogate pair, and places a fault
 
 
 def _document_records(lines: Iterable[tuple[int, bytes]]) -> Iterator[Record]:

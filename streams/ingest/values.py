@@ -23,6 +23,13 @@ _encode: Final = msgspec.json.Encoder().encode
 
 def plain(value: object, depth: int = 0) -> Any:
     """Copy a value as JSON that every reader takes alike. What JSON cannot hold, such as NaN, becomes text."""
+    if isinstance(value, dict) and depth < MAX_NESTING:
+        copy = {}
+        for key, item in value.items():
+            # Nearly all keys and values are ASCII texts, which are spared a call.
+            name = key if type(key) is str and key.isascii() else well_formed(str(key))
+            copy[name] = item if type(item) is str and item.isascii() else plain(item, depth + 1)
+        return copy
     if isinstance(value, str):
         return well_formed(value)
     if value is None:
@@ -33,8 +40,6 @@ def plain(value: object, depth: int = 0) -> Any:
         return value if math.isfinite(value) else str(value)
     if depth >= MAX_NESTING:
         raise Rejected(TOO_DEEP)
-    if isinstance(value, dict):
-        return {well_formed(str(key)): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item, depth + 1) for item in value]
     return well_formed(str(value))
