@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -77,18 +77,27 @@ def _run(command: list[str]) -> None:
 class Broker:
     """A node whose data and log are in `folder`. Started again, it has the same address and topics."""
 
-    def __init__(self, folder: Path, port: int | None = None, properties: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        port: int | None = None,
+        properties: Mapping[str, str] | None = None,
+        scram_users: Sequence[str] = (),
+    ) -> None:
+        """A SCRAM user is written `SCRAM-SHA-512=[name=app,password=...]`. `properties` may use `{listeners}`."""
         self.folder = folder.resolve()
         self.address = f"127.0.0.1:{port or free_port()}"
         self.config = self.folder / "server.properties"
         self.log = self.folder / "broker.log"
         controller = f"127.0.0.1:{free_port()}"
+        listeners = f"PLAINTEXT://{self.address},CONTROLLER://{controller}"
+        self._format_options = [f"--add-scram={user}" for user in scram_users]
         self._properties = {
             **ONE_NODE,
             "controller.quorum.voters": f"1@{controller}",
-            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
+            "listeners": listeners,
             "log.dirs": (self.folder / "data").as_posix(),
-            **(properties or {}),
+            **{name: value.replace("{listeners}", listeners) for name, value in (properties or {}).items()},
         }
 
     def start(self, detached: bool = False) -> None:
@@ -97,7 +106,18 @@ class Broker:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.config.write_text("".join(f"{name}={value}\n" for name, value in self._properties.items()))
         if not (self.folder / "data" / "meta.properties").exists():
-            _run([*java, "kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", str(self.config)])
+            _run(
+                [
+                    *java,
+                    "kafka.tools.StorageTool",
+                    "format",
+                    "-t",
+                    CLUSTER_ID,
+                    "-c",
+                    str(self.config),
+                    *self._format_options,
+                ]
+            )
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
                 [*java, "kafka.Kafka", str(self.config)],

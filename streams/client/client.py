@@ -15,6 +15,7 @@ from streams.client.outbox import Outbox
 from streams.client.over_http import DEFAULT_URL, OverHttp
 from streams.client.runs import AsyncRun, Run
 from streams.client.transport import Transport
+from streams.masking.sender import senders_masker
 
 _ON_EVERY_EVENT: Final = ("agent_id", "task_id", "parent_run_id", "project", "runtime", "model")
 
@@ -50,6 +51,10 @@ class Client:
             connect = connector(broker, prefix or _setting("PREFIX") or "checkrein", _setting("POLICY"))
         else:
             connect = partial(OverHttp, url or _setting("URL") or DEFAULT_URL, (token or _setting("TOKEN")).strip())
+        try:
+            self._masker = senders_masker()
+        except ValueError as error:
+            raise CheckreinError(str(error)) from None
         self._gate = Gate(deadline, fail_closed)
         self._outbox = Outbox(connect, buffer, deadline)
 
@@ -93,7 +98,7 @@ class Client:
         if not 0 < len(name) <= MAX_ID_LENGTH:
             raise CheckreinError(f"a run's id has 1 to {MAX_ID_LENGTH} characters, not {len(name)}")
         common: dict[str, object] = {key: fields[key] for key in _ON_EVERY_EVENT if key in fields}
-        return Line(self._outbox, self._gate, name, common, on_decision)
+        return Line(self._outbox, self._gate, self._masker, name, common, on_decision)
 
 
 def _setting(name: str) -> str:

@@ -9,13 +9,16 @@ from typing import Final
 
 from pydantic import BaseModel
 
+from streams.masking import Masker, masker_for
+
 MAX_DEPTH: Final = 32
 MAX_VALUES: Final = 100_000
 MAX_FIELD_CHARS: Final = 1 << 20
 
 
-def encode(event: Mapping[str, object]) -> bytes:
-    fields = (f"{json.dumps(name)}:{_field(value)}" for name, value in event.items() if value is not None)
+def encode(event: Mapping[str, object], masker: Masker | None = None) -> bytes:
+    masker = masker or masker_for(())
+    fields = (_field(name, value, masker) for name, value in event.items() if value is not None)
     return f"{{{','.join(fields)}}}".encode()
 
 
@@ -26,12 +29,20 @@ def as_text(value: object) -> str:
         return f"<{type(value).__name__}>"
 
 
-def _field(value: object) -> str:
+def _field(name: str, value: object, masker: Masker) -> str:
+    """Each cut comes after masking, since it could split a secret."""
     try:
-        text = json.dumps(_Copier().plain(value))
+        copy = _Copier(masker).plain(value)
+        text = json.dumps(copy)
     except Exception:  # the value's own code runs here, and another thread may be changing it
-        text = json.dumps(_cut(as_text(value), MAX_FIELD_CHARS // 12))
-    return text if len(text) <= 2 * MAX_FIELD_CHARS else json.dumps(_cut(text, MAX_FIELD_CHARS // 2))
+        copy = _cut(masker.text(as_text(value)), MAX_FIELD_CHARS // 12)
+        text = json.dumps(copy)
+    if masker.may_change(f"{json.dumps(name)}:{text}".encode()):
+        ((name, copy),) = masker.event({name: copy}).items()
+        text = json.dumps(copy)
+    if len(text) > 2 * MAX_FIELD_CHARS:
+        text = json.dumps(_cut(text, MAX_FIELD_CHARS // 2))
+    return f"{json.dumps(name)}:{text}"
 
 
 def _cut(text: str, most: int) -> str:
@@ -43,7 +54,8 @@ def _cut(text: str, most: int) -> str:
 class _Copier:
     """Unlike pydantic's serialiser it leaves iterators alone: they are the agent's to read."""
 
-    def __init__(self) -> None:
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
         self._values_left = MAX_VALUES
 
     def plain(self, value: object, parents: tuple[int, ...] = ()) -> object:
@@ -55,7 +67,7 @@ class _Copier:
         if isinstance(value, bytes | bytearray):
             value = value.decode(errors="replace")
         if isinstance(value, str):
-            return _cut(value, MAX_FIELD_CHARS)
+            return self._fitted(value)
         if id(value) in parents or len(parents) >= MAX_DEPTH:
             return f"<{type(value).__name__}>"
         parents = (*parents, id(value))
@@ -68,7 +80,10 @@ class _Copier:
             return {as_text(key): self.plain(item, parents) for key, item in pairs}
         if isinstance(value, list | tuple | set | frozenset):
             return [self.plain(item, parents) for item in takewhile(self._has_room, value)]
-        return _cut(as_text(value), MAX_FIELD_CHARS)
+        return self._fitted(as_text(value))
+
+    def _fitted(self, text: str) -> str:
+        return text if len(text) <= MAX_FIELD_CHARS else _cut(self._masker.text(text), MAX_FIELD_CHARS)
 
     def _has_room(self, _: object) -> bool:
         return self._values_left > 0

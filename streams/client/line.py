@@ -16,6 +16,7 @@ from streams.client.encoding import encode
 from streams.client.errors import Unanswered
 from streams.client.outbox import Outbox, Parcel, log
 from streams.client.transport import Receipt
+from streams.masking import Masker, mask
 
 KEPT_DECISIONS: Final = 1000
 
@@ -31,11 +32,13 @@ class Line:
         self,
         outbox: Outbox,
         gate: Gate,
+        masker: Masker,
         run_id: str,
         common: Mapping[str, object],
         on_decision: Callable[[Decision], object] | None,
     ) -> None:
-        self.outbox, self.run_id = outbox, run_id
+        self.outbox, self.run_id = outbox, mask(run_id)  # ids as the answers will name them
+        self._masker = masker
         self.effort: Effort | None = None
         self._gate, self._common, self._on_decision = gate, common, on_decision
         self._unread: deque[Decision] = deque(maxlen=KEPT_DECISIONS)
@@ -43,12 +46,12 @@ class Line:
         self._unguarded = False
 
     def send(self, type: str, fields: Mapping[str, object], awaited: bool = False) -> Future[Receipt]:
-        event_id = str(fields.get("id") or uuid.uuid4().hex)
+        event_id = mask(str(fields.get("id") or uuid.uuid4().hex))
         # The time is taken here, or calls that were buffered would look as if made all at once.
         event = {"time": time.time(), **self._common, **fields, "type": type, "run_id": self.run_id, "id": event_id}
         # Without the approval token a person's answer is refused, and with it all else in its request.
         alone = str(type).strip().lower() == "human.responded"
-        parcel = Parcel(self.run_id, event_id, encode(event), self._receive, alone)
+        parcel = Parcel(self.run_id, event_id, encode(event, self._masker), self._receive, alone)
         self.outbox.put(parcel, awaited)
         return parcel.receipt
 

@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 from decisions.decision import Decision
 from decisions.errors import CheckreinError
 from streams.client.transport import Receipt, Standing, TryAgain
+from streams.masking import mask
 
 DEFAULT_URL: Final = "http://127.0.0.1:8737"
 REQUEST_SECONDS: Final = 30
@@ -22,12 +23,12 @@ _SERVER_ERRORS_TO_RETRY: Final = 2
 
 class OverHttp:
     def __init__(self, url: str, token: str | None) -> None:
-        self._url = url
+        self._url = mask(url)  # for messages
         try:
             self._parts = urlsplit(url if "://" in url else f"http://{url}")
             self._kept = self._connection()
         except (ValueError, http.client.InvalidURL):
-            raise CheckreinError(f"{url!r} is not a gateway's address; write one such as {DEFAULT_URL}") from None
+            raise CheckreinError(f"{self._url!r} is not a gateway's address; write one such as {DEFAULT_URL}") from None
         self._headers = {"Content-Type": "application/x-ndjson"}
         if token:
             if not (token.isascii() and token.isprintable()):

@@ -6,6 +6,8 @@ import sys
 
 from streams.hooks.memory import Memory
 from streams.hooks.sending import post
+from streams.masking import mask, masker_for
+from streams.masking.sender import senders_masker
 
 DEFAULT_URL = "http://127.0.0.1:8737"
 DEADLINE_SECONDS = 3.0
@@ -29,8 +31,8 @@ def main() -> int:
         event = payload.get("hook_event_name")
         output = _consult(runtime, payload, options)
     except Exception as error:  # whatever went wrong, the agent's fate is the user's setting
-        print(f"checkrein-hook: {error}", file=sys.stderr)
-        output = _without_gateway(event, error, closed="--fail-closed" in options)
+        print(f"checkrein-hook: {mask(str(error))}", file=sys.stderr)
+        output = _without_gateway(event, mask(str(error)), closed="--fail-closed" in options)
     print(json.dumps(output))
     return 0
 
@@ -46,7 +48,7 @@ def _consult(runtime: str, payload: dict[str, object], options: dict[str, str]) 
     setting = os.environ.get
     memory = Memory(payload)
     request = {
-        "payload": payload,
+        "payload": _masked(payload),
         "first": memory.is_new,
         "asked": memory.asked(),
         "usage": memory.new_usage(),
@@ -64,7 +66,16 @@ def _consult(runtime: str, payload: dict[str, object], options: dict[str, str]) 
     return reply["output"]
 
 
-def _without_gateway(event: object, error: Exception, *, closed: bool) -> dict[str, object]:
+def _masked(payload: dict[str, object]) -> dict[str, object]:
+    try:
+        masker = senders_masker()
+    except ValueError as error:  # the call must still be checked, and the gateway has the patterns too
+        print(f"checkrein-hook: {error}", file=sys.stderr)
+        masker = masker_for(())
+    return masker.event(payload) if masker.may_change(json.dumps(payload).encode()) else payload
+
+
+def _without_gateway(event: object, error: str, *, closed: bool) -> dict[str, object]:
     if closed and event in ("PreToolUse", "BeforeTool"):
         return denial(str(event), f"Checkrein could not check this call, and is set to refuse then: {error}")
     if event in _ONCE_A_TURN:

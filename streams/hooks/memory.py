@@ -8,6 +8,8 @@ It lives beside the runtime, so the gateway reads no file and may be restarted o
 import json
 import os
 
+from streams.masking import mask
+
 # What is left over goes with the next hook.
 _MOST_RECORDS = 200
 _MOST_BYTES = 16 * 1024 * 1024
@@ -108,4 +110,4 @@ def _counts(value: object) -> dict[str, object]:
 
 
 def _file_name(text: str) -> str:
-    return "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in text[-150:]) or "-"
+    return "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in mask(text)[-150:]) or "-"

@@ -4,13 +4,15 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Final
 
 import aiokafka.errors
 import kafka.errors
 
 from decisions.errors import CheckreinError
+from streams.kafka.diagnosis import refusal
+from streams.kafka.security import VARIABLE, Security
 
 CONNECT_SECONDS: Final = 4
 OUTAGE_SECONDS: Final = 60  # how long a running process waits for a broker that has gone away
@@ -25,8 +27,11 @@ _PREFIX: Final = re.compile(r"[A-Za-z0-9._-]{1,200}")
 class Connection:
     broker: str  # host:port, or several with commas between
     prefix: str = "checkrein"
+    security: Security = field(default_factory=Security.from_environment, compare=False)
 
     def __post_init__(self) -> None:
+        if "@" in self.broker:  # not quoted, since it may hold a password
+            raise CheckreinError(f"a broker's address is host:port; a login goes in {VARIABLE}USERNAME and _PASSWORD")
         if not _PREFIX.fullmatch(self.prefix):
             raise CheckreinError(f"the prefix {self.prefix!r} must be 1 to 200 letters, digits, '.', '_' or '-'")
 
@@ -61,13 +66,23 @@ class Connection:
             "bootstrap_timeout_ms": CONNECT_SECONDS * 1000,
             "reconnect_backoff_max_ms": 1000,
             "client_id": self.prefix,
+            **self.security.for_clients(),
         }
 
     def for_aiokafka(self) -> dict[str, Any]:
-        return {"bootstrap_servers": self.servers, "client_id": self.prefix}
+        return {"bootstrap_servers": self.servers, "client_id": self.prefix, **self.security.for_clients()}
 
     def for_faust(self) -> dict[str, Any]:
-        return {"broker": [f"kafka://{server}" for server in self.servers], "broker_client_id": self.prefix}
+        brokers = [f"kafka://{server}" for server in self.servers]
+        return {"broker": brokers, "broker_client_id": self.prefix, **self.security.for_faust()}
+
+    def unreachable(self) -> CheckreinError:
+        """Find out why a client could not connect."""
+        quiet_clients()
+        for server in self.servers:
+            if reason := refusal(server, self.security):
+                return CheckreinError(f"cannot connect to Kafka at {server}: {reason}")
+        return CheckreinError(f"cannot reach Kafka at {self.broker}; start it, or name another with --broker")
 
     @contextmanager
     def errors_in_words(self) -> Iterator[None]:

@@ -13,6 +13,9 @@ from streams.masking.shapes import PRIVATE_KEY, SHAPES, key_lines
 _BYTEWISE = re2.Options()
 _BYTEWISE.encoding = re2.Options.Encoding.LATIN1
 
+_QUIET = re2.Options()
+_QUIET.log_errors = False
+
 _FORMS = (*SHAPES, ASSIGNMENT, FLAG, PRIVATE_KEY)
 _any_form = re2.Set.SearchSet(_BYTEWISE)
 for _form in _FORMS:
@@ -36,7 +39,11 @@ class Masker:
     """Masks the built-in forms, and then a user's own RE2 patterns."""
 
     def __init__(self, patterns: tuple[str, ...] = ()) -> None:
-        self._own = [re2.compile(pattern.encode()) for pattern in patterns]
+        self._own = [re2.compile(pattern.encode(), _QUIET) for pattern in patterns]
+
+    def may_change(self, encoded: bytes) -> bool:
+        """Whether the value with this JSON is worth a look at each of its texts."""
+        return bool(self._own) or may_hold_secret(encoded)
 
     def text(self, text: str) -> str:
         if len(text) < _SHORTEST and not self._own:
@@ -71,8 +78,8 @@ class Masker:
                 value = together if len(together) == len(value) else value
             flags = (item if isinstance(item, str) and item.startswith("--") else name for item in ("", *value))
             return [self.value(item, flag) for flag, item in zip(flags, value, strict=False)]
-        if name and type(value) is int and value > 999 and MARK.decode() in (masked := self.named(name, str(value))):
-            return masked if is_secret_name(name.encode(errors="replace")) else value
+        if type(value) is int and 999 < value < 10**20 and is_secret_name(key := name.encode(errors="replace")):
+            return mark(b"%d" % value).decode() if is_secret(key, b"%d" % value) else value
         return value
 
     def event(self, fields: dict[str, object]) -> dict[str, object]:

@@ -28,6 +28,7 @@ _RANDOM = rb"[A-Za-z]\d+[A-Za-z]+\d|[a-z][A-Z]+[a-z]+[A-Z]+[a-z]{1,2}[A-Z]|[a-z]
 _BASE64_LINE = rb"(?:\\[nrt]|%0A)?((?:[A-Za-z0-9+/]|\\/)++=*+)"
 _BETWEEN_LINES = rb"(?:\\+[nrt]|[\s\"',>#*+-]|\d{1,7}(?:[\t:|]|\\t|\xe2\x86\x92)){1,40}+"
 _LAST_LINE = rb"%b([A-Za-z0-9+/]++=*+)(?=(?:%b)?(?:END |\Z))" % (_BETWEEN_LINES, _BETWEEN_LINES)
+_FIRST_LINE = rb"([A-Za-z0-9+/]{8,31}+)(?:\r?\n|\\n)[A-Za-z0-9+/]{64}"  # of a key whose head was cut off
 _KEY_LINE_CHARS = 32
 
 _KEY_IN_BASE64 = rb"LS0tLS1CRUdJTiB[A-Za-z0-9]{0,12}(?:UFJJ|SSVZ|UklW|BSSV)"
@@ -89,6 +90,8 @@ SHAPES: dict[bytes, Callable[[bytes], bool]] = {
 
 def key_lines(text: bytes) -> Iterator[Span]:
     """Find the body of a private key line by line, so that one that is cut, quoted or numbered is found as well."""
+    if first := re.match(_FIRST_LINE, text):
+        yield first.span(1)
     for line in re.finditer(_BASE64_LINE, text):
         body = line[1]
         if len(body) >= _KEY_LINE_CHARS and len(re.findall(rb"[A-Z]", body)) * 7 > len(body) and not body.isupper():
