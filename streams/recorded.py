@@ -18,7 +18,6 @@ from streams.ingest import Ingested, Rejected, ingest, reject
 from streams.ingest.limits import MAX_LINE_BYTES, MAX_REJECTS_IN_A_ROW
 from streams.ingest.records import Record
 from streams.ingest.texts import screen
-from streams.ingest.times import without_far_time
 
 _GIVEN_UP: Final = (
     f"{MAX_REJECTS_IN_A_ROW:,} records in a row were rejected, and the rest of the file was not read; correct them"
@@ -114,7 +113,7 @@ def _ingest_found(
         for found in events:
             place = Place(source=source, origin=found.origin, position=found.position, transcript=reader.transcript)
             try:
-                yield ingest(without_far_time(found.event, time.time()), policy, fallback_id=found.id, place=place)
+                yield ingest(found.event, policy, fallback_id=found.id, place=place)
             except Rejected as one_event:
                 yield _reject(source, record, str(one_event), policy)
     except Rejected as whole_record:

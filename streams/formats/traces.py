@@ -1,6 +1,5 @@
 """Trace files: OTLP JSON, as a Collector or Tempo writes it, and dumps of an SDK's spans."""
 
-import math
 import re
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
@@ -100,7 +99,7 @@ def seconds(time: Any) -> float | None:
     if isinstance(time, str) and not time.isdigit():
         written = datetime.fromisoformat(time)
         return written.replace(tzinfo=written.tzinfo or UTC).timestamp()
-    return None if isinstance(time, float) and not math.isfinite(time) else int(time or 0) / 1e9 or None
+    return int(time or 0) / 1e9 or None
 
 
 def _error(status: Any) -> str | None:

@@ -20,7 +20,6 @@ from decisions.policy import Policy
 from streams.gateway.backend import Backend
 from streams.gateway.bodies import Refusal
 from streams.ingest import Ingested, Rejected, ingest, reject
-from streams.ingest.times import without_far_time
 from streams.metrics import Metrics
 
 MAX_WAITING_INPUTS: Final = 50_000
@@ -85,8 +84,7 @@ class Gateway:
         for number, raw in enumerate(events, 1):
             where = f"event {number}"
             try:
-                event = without_far_time(raw, received)
-                inputs.append(ingest(event, self.policy, fallback_id=digest(delivery, where), arrival=received))
+                inputs.append(ingest(raw, self.policy, fallback_id=digest(delivery, where), arrival=received))
             except Rejected as rejected:
                 inputs.append(reject(source, where, str(rejected), _excerpt(raw), received, self.policy))
         return inputs

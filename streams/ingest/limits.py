@@ -14,8 +14,6 @@ MAX_NESTING: Final = 64
 MAX_BODY_BYTES: Final = 256_000
 MAX_TEXT_CHARS: Final = 4000
 MAX_PLAN_STEPS: Final = 1000
-EARLIEST_YEAR: Final = 2000
-MAX_SECONDS_AHEAD: Final = 24 * 3600  # a local time without its zone is up to 14 hours ahead
 
 LINE_TOO_LONG: Final = f"the line is longer than {MAX_LINE_BYTES // MB} MB; shorten its texts before sending it"
 DOCUMENT_TOO_LARGE: Final = (

@@ -10,7 +10,6 @@ from streams.ingest.event import Ingested, ingest
 from streams.ingest.limits import LINE_TOO_LONG, MAX_LINE_BYTES, MAX_RECORD_EVENTS
 from streams.ingest.records import Record, records_in
 from streams.ingest.rejects import Rejected, reject
-from streams.ingest.times import without_far_time
 
 _TOO_MANY_EVENTS: Final = (
     f"the record holds more than {MAX_RECORD_EVENTS:,} events, and the rest was not read; send it in several records"
@@ -24,8 +23,7 @@ def ingest_lines(data: bytes, policy: Policy, source: str, received: float) -> I
             yield reject(source, record.where, _TOO_MANY_EVENTS, record.text, received, policy)
             return
         try:
-            event = without_far_time(event_in(record), received)
-            yield ingest(event, policy, fallback_id=digest(source, record.where), arrival=received)
+            yield ingest(event_in(record), policy, fallback_id=digest(source, record.where), arrival=received)
         except Rejected as rejected:
             yield reject(source, record.where, str(rejected), record.text, received, policy)
 

@@ -17,7 +17,6 @@ from streams.formats.traces import decoded_span
 from streams.ingest import Ingested, Rejected, ingest, reject
 from streams.ingest.body import encode_event
 from streams.ingest.texts import screen
-from streams.ingest.times import is_believable, without_far_time
 from streams.otel import claude_code
 from streams.otel.told import Told
 from streams.otel.traces import OpenTraces
@@ -47,11 +46,9 @@ class Translator:
         items = items_in(signal, request)
         told, faults = self._read(signal, items)
         events = []
-        for one, export in _by_run(told, received):
+        for one, export in _by_run(told):
             try:
-                event = ingest(
-                    without_far_time(one.event, received), self._policy, fallback_id="", arrival=received
-                ).event
+                event = ingest(one.event, self._policy, fallback_id="", arrival=received).event
             except Rejected as rejected:
                 faults.setdefault(one.item, str(rejected))
             else:
@@ -108,12 +105,11 @@ def _plain(pair: Json) -> object:
     return first(value, "stringValue", "intValue", "doubleValue", "boolValue") if isinstance(value, dict) else None
 
 
-def _by_run(told: list[Told], received: float) -> Iterator[tuple[Told, Export]]:
+def _by_run(told: list[Told]) -> Iterator[tuple[Told, Export]]:
     runs: defaultdict[str, dict[str, Told]] = defaultdict(dict)
     for one in told:
         runs[one.event["run_id"]].setdefault(one.event["id"], one)
     for events in runs.values():
         batch = digest(*events)
         for position, one in enumerate(events.values()):
-            began = one.began if one.began and is_believable(one.began, received) else None
-            yield one, Export(batch=batch, position=position, began=began)
+            yield one, Export(batch=batch, position=position, began=one.began)
