@@ -5,6 +5,7 @@ aside, and its operator becomes a redirection from a made-up file, which also su
 """
 
 import re
+from itertools import count
 from typing import Final
 
 DOCUMENT: Final = "/dev/fd/here-"
@@ -18,7 +19,7 @@ def set_aside(command: str, bodies: dict[str, str]) -> str:
     if "<<" not in command:
         return command
     lines = command.split("\n")
-    last_at = {line.strip(): number for number, line in enumerate(lines)}
+    last_at = dict(zip(map(str.strip, lines), count()))
     kept: list[str] = []
     position = 0
 

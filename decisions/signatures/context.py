@@ -60,5 +60,5 @@ def statement_before(output: bytes, position: int) -> str:
 
 
 def _without_margins(lines: list[bytes]) -> list[str]:
-    bare = (_MARGIN.sub("", line[:MAX_LINE].decode(errors="replace")).rstrip() for line in lines)
+    bare = [_MARGIN.sub("", line[:MAX_LINE].decode(errors="replace"), 1).rstrip() for line in lines if line]
     return [line for line in bare if line]

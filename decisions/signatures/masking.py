@@ -87,7 +87,8 @@ def _mask(line: str, keep_values: bool) -> str:
 
 def _apply(rewrites: _Rewrites, line: str) -> str:
     for pattern, replacement in rewrites:
-        line = pattern.sub(replacement, line)
+        if pattern.search(line):  # `sub` would first look up its template, though most patterns find nothing
+            line = pattern.sub(replacement, line)
     return line
 
 

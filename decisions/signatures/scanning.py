@@ -20,6 +20,15 @@ def compile_bytes(pattern: str) -> Any:
     return re2.compile(pattern.encode(), _BYTEWISE)
 
 
+def compile_set(*patterns: str) -> Any:
+    """Compile patterns for one pass that tells which of them occur, and not where."""
+    together = re2.Set.SearchSet(_BYTEWISE)
+    for pattern in patterns:
+        together.Add(pattern.encode())
+    together.Compile()
+    return together
+
+
 # Colours come by the thousand and `re` removes them faster. No attempt reads past the next escape character.
 _DECORATION = re.compile(rb"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\))")
 
@@ -46,10 +55,7 @@ class Forms:
 
     def __init__(self, *patterns: str) -> None:
         self._sources = [f"(?m)^(?:{pattern})" for pattern in patterns]
-        self._all = re2.Set.SearchSet(_BYTEWISE)
-        for source in self._sources:
-            self._all.Add(source.encode())
-        self._all.Compile()
+        self._all = compile_set(*self._sources)
         self._each = [compile_bytes(source) for source in self._sources]
 
     def occur_in(self, output: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 from xxhash import xxh3_64_hexdigest
 
-from decisions.signatures.scanning import compile_bytes
+from decisions.signatures.scanning import compile_bytes, compile_set
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DATE_IN_WORDS = rf"(?:{_MONTH}  ?\d\d?(?:, \d{{4}})? |\d\d[ /]{_MONTH}[ /]\d{{4}}[ :])"
@@ -32,8 +32,10 @@ VOLATILE = {
     ),
 }
 _ANY_VOLATILE = compile_bytes("|".join(VOLATILE.values()))
+_HOLDS_VOLATILE = compile_set("|".join(VOLATILE.values())).Match  # Most outputs hold none, and a set says so faster.
 
 
 def result_digest(text: str) -> str:
     """Name an output apart from its times, process ids, addresses and temporary names. Other numbers count."""
-    return xxh3_64_hexdigest(b"\0".join(_ANY_VOLATILE.split(text.encode(errors="replace"))))
+    output = text.encode(errors="replace")
+    return xxh3_64_hexdigest(b"\0".join(_ANY_VOLATILE.split(output)) if _HOLDS_VOLATILE(output) else output)
