@@ -144,6 +144,7 @@ class RunState(Struct, omit_defaults=True, gc=False):
     recent_ids: bytes = b""
     places: dict[int, int] = {}
     live: bool = False
+    resumed: bool = False  # an earlier life expired, and its ids with it
     batches: dict[int, int] = {}
     witnesses: dict[WitnessName, Witness] = {}
 

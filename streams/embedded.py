@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Final, NamedTuple
 
-from analytics.store import Store
+from analytics.store import Store, Transaction
 from decisions.entries import Entry, RejectEntry, encode_entry
+from decisions.expiry import after_idling
 from decisions.ledger import policy_entry, record
 from decisions.policy import Policy
 from decisions.state import RunState, dump_state, load_state
@@ -13,6 +14,7 @@ from streams.ingest import Ingested
 
 _BATCH_INPUTS: Final = 2000
 _BATCH_BYTES: Final = 2 * 2**20
+_EXPIRED_AT_ONCE: Final = 50  # beside the batch's own runs, so that no gate waits long
 
 Input = Ingested | RejectEntry
 
@@ -31,6 +33,7 @@ def decide_batch(store: Store, policy: Policy, inputs: Sequence[Input], received
     lines = []
     # States are read inside the transaction, so that another process writing this folder cannot be overtaken.
     with store.transaction() as transaction:
+        _expire(transaction, received - policy.runs.idle_seconds, run_ids)
         stored = transaction.load_states(run_ids)
         states = {run_id: load_state(stored[run_id]) if run_id in stored else RunState() for run_id in run_ids}
         for item in inputs:
@@ -41,8 +44,15 @@ def decide_batch(store: Store, policy: Policy, inputs: Sequence[Input], received
             else:
                 each.append(item)
                 lines.append(encode_entry(item))
+        new = transaction.append(lines)
         transaction.save_states({run_id: dump_state(state) for run_id, state in states.items()}, received)
-        return Decided(each, transaction.append(lines))
+        return Decided(each, new)
+
+
+def _expire(transaction: Transaction, before: float, run_ids: set[str]) -> None:
+    if idle := transaction.idle_states(before, run_ids, _EXPIRED_AT_ONCE + len(run_ids)):
+        left = {run_id: after_idling(load_state(stored)) for run_id, stored in idle.items()}
+        transaction.rest_states({run_id: dump_state(state) if state else None for run_id, state in left.items()})
 
 
 def store_policy(store: Store, policy: Policy) -> list[Entry]:

@@ -28,3 +28,6 @@ class Backend(Protocol):
 
     def trouble(self) -> str | None:
         """Say why events cannot be decided now, if they cannot."""
+
+    def failure(self) -> str | None:
+        """Say why this process must end, if it has a fault that it cannot get over."""

@@ -6,6 +6,7 @@ arrive during one commit share the next.
 
 import asyncio
 import logging
+import sqlite3
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
@@ -51,6 +52,7 @@ class EmbeddedBackend:
         self._decisions: OrderedDict[EventKey, bytes] = OrderedDict()
         self._searching = asyncio.Lock()
         self._trouble, self._trouble_until = "", 0.0
+        self._failure: str | None = None
 
     async def start(self, on_entry: Callable[[EventEntry], None]) -> None:
         self._on_entry = on_entry
@@ -60,7 +62,7 @@ class EmbeddedBackend:
     async def close(self) -> None:
         while self._queue:
             await asyncio.sleep(_RETRY_SECONDS)
-        await self._publisher.close()
+        await self._publisher.close(publish=not self.failure())
         self._store.close()
 
     async def submit(self, inputs: Sequence[Input]) -> list[bytes | None]:
@@ -83,10 +85,14 @@ class EmbeddedBackend:
 
     async def state(self, run_id: str) -> RunState | None:
         stored = self._store.state(run_id)
-        return load_state(stored) if stored else None
+        state = load_state(stored) if stored else None
+        return state if state and state.seq else None  # the stub of an expired run has no status
 
     def trouble(self) -> str | None:
-        return self._trouble if time.monotonic() < self._trouble_until else None
+        return self.failure() or (self._trouble if time.monotonic() < self._trouble_until else None)
+
+    def failure(self) -> str | None:
+        return self._failure or self._publisher.failure
 
     def _commit_next(self) -> None:
         group, size = [], 0
@@ -110,6 +116,8 @@ class EmbeddedBackend:
         except StoreBusyError:
             raise
         except Exception as error:
+            if isinstance(error.__cause__, sqlite3.DatabaseError):  # the disk's fault, and not some request's
+                self._failure = str(error)
             if len(group) == 1:
                 self._fail(group, Unavailable(str(error)) if isinstance(error, CheckreinError) else error)
             else:

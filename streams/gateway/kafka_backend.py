@@ -1,6 +1,7 @@
 """The gateway in front of Kafka: the workers decide, and their changelog has each run's state."""
 
 import asyncio
+import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Final
@@ -16,6 +17,7 @@ from streams.kafka.rows import load_row
 
 _RECENT_RUNS: Final = 10_000
 _RETRY_SECONDS: Final = 0.005
+_SETTLING_SECONDS: Final = 60  # a state that is missing after this long has expired, or was forgotten
 
 
 class KafkaBackend:
@@ -25,11 +27,11 @@ class KafkaBackend:
         self._changelog: Reader | None = None
         self._rows: dict[bytes | None, bytes | None] = {}
         self._next: defaultdict[int, int] = defaultdict(int)  # by partition of the changelog
-        self._newest: OrderedDict[str, tuple[str, int]] = OrderedDict()  # the life and number of a run's last entry
+        self._newest: OrderedDict[str, tuple[str, int, float]] = OrderedDict()  # a run's last life, seq, and when seen
 
     async def start(self, on_entry: Callable[[EventEntry], None]) -> None:
         def note(entry: EventEntry) -> None:
-            self._newest[entry.run_id] = (entry.life, entry.seq)
+            self._newest[entry.run_id] = (entry.life, entry.seq, time.monotonic())
             self._newest.move_to_end(entry.run_id)
             if len(self._newest) > _RECENT_RUNS:
                 self._newest.popitem(last=False)
@@ -56,18 +58,25 @@ class KafkaBackend:
                 await self._catch_up(partition_of(run_id, self._exchange.partitions))
                 row = self._rows.get(run_id.encode())
                 state = load_state(load_row(row).state) if row else None
-                if newest is None or (state and (state.life != newest[0] or state.seq >= newest[1])):
-                    return state
+                settled = newest is None or time.monotonic() - newest[2] > _SETTLING_SECONDS
+                if settled or (newest and state and (state.life != newest[0] or state.seq >= newest[1])):
+                    return state if state and state.seq else None
                 await asyncio.sleep(_RETRY_SECONDS)
 
     def trouble(self) -> str | None:
         return self._exchange.trouble()
 
+    def failure(self) -> str | None:
+        return self._exchange.failure()
+
     async def _catch_up(self, partition: int) -> None:
         """Read what the changelog has gained. A read that the deadline cuts short goes on at the next call."""
 
         def take(record: Fetched) -> None:
-            self._rows[record.key] = record.value
+            if record.value:
+                self._rows[record.key] = record.value
+            else:
+                self._rows.pop(record.key, None)
             self._next[partition] = record.offset + 1
 
         assert self._changelog is not None

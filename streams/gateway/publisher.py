@@ -1,21 +1,20 @@
 """Keeping `audit.duckdb` fresh beside the embedded backend."""
 
 import asyncio
-import logging
 import threading
+import time
 from typing import Final
 
-from analytics.store import Store
-from decisions.errors import CheckreinError
+from analytics.store import Store, StoreBusyError
 
 PAUSE_SECONDS: Final = 0.4
-
-_log = logging.getLogger(__name__)
+PATIENCE_SECONDS: Final = 5
 
 
 class Publisher:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.failure: str | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
 
@@ -23,20 +22,23 @@ class Publisher:
         await asyncio.to_thread(self._store.publish)  # also what a killed gateway had committed
         self._thread.start()
 
-    async def close(self) -> None:
+    async def close(self, *, publish: bool) -> None:
         self._stopping.set()
         await asyncio.to_thread(self._thread.join)
-        await asyncio.to_thread(self._store.publish)
+        if publish:
+            await asyncio.to_thread(self._store.publish)
 
     def _run(self) -> None:
-        failing = False
+        failing_since = None
         while not self._stopping.wait(PAUSE_SECONDS):
             try:
                 self._store.publish()
-            except Exception as error:  # events are still durable, so gates go on
-                if not failing:
-                    explained = isinstance(error, CheckreinError | OSError)
-                    _log.error("Reports lag until publishing works again: %s", error, exc_info=not explained)
-                failing = True
+            except StoreBusyError:  # another process is writing, and will publish too
+                continue
+            except Exception as error:  # events are still durable, so gates go on for a moment
+                failing_since = failing_since or time.monotonic()
+                if time.monotonic() - failing_since > PATIENCE_SECONDS:
+                    self.failure = f"cannot publish the reports in {self._store.folder}: {error}"
+                    return
             else:
-                failing = False
+                failing_since = None

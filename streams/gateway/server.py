@@ -6,13 +6,16 @@ import resource
 import signal
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Final
 
 from aiohttp import web
 
 from decisions.errors import CheckreinError
+from streams.gateway.context import GATEWAY
 
 DRAIN_SECONDS: Final = 8  # Docker kills a container 10 seconds after asking it to stop
+_LOOK_SECONDS: Final = 0.25
 _OPEN_FILES: Final = 8192  # the usual 256 or 1,024 would run out before overload is answered with 429
 
 
@@ -27,7 +30,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 async def run(app: web.Application, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
-    """Serve until SIGTERM or Ctrl-C, then answer the requests in hand. `on_ready` gets the address."""
+    """Serve until SIGTERM, Ctrl-C or a failure, then answer the requests in hand. `on_ready` gets the address."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     stopping = asyncio.Event()
@@ -39,6 +42,10 @@ async def run(app: web.Application, listener: socket.socket, on_ready: Callable[
         site = web.SockSite(runner, listener, backlog=1024)
         await site.start()
         on_ready(site.name)
-        await stopping.wait()
+        while not stopping.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stopping.wait(), _LOOK_SECONDS)
+            if failure := app[GATEWAY].backend.failure():
+                raise CheckreinError(failure)
     finally:
         await runner.cleanup()

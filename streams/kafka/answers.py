@@ -19,12 +19,13 @@ class Answers:
     def __init__(self, audit: Reader) -> None:
         self._audit = audit
         self._known: OrderedDict[_Key, bytes | None] = OrderedDict()
+        self._hashes: dict[_Key, str] = {}  # a life that has expired may begin again under its old name
         self._searches: dict[_Key, asyncio.Task[bytes | None]] = {}
 
     def note(self, entry: EventEntry) -> bool:
         """Say whether the entry is new: after a crash a worker writes its last ones again."""
         key = (entry.run_id, entry.life, entry.seq)
-        if key in self._known:
+        if self._hashes.get(key) == entry.hash:
             return False
         self._remember(key, entry)
         return True
@@ -48,8 +49,9 @@ class Answers:
 
     def _remember(self, key: _Key, entry: EventEntry | None) -> None:
         self._known[key] = bytes(entry.decision) or None if entry else None
+        self._hashes[key] = entry.hash if entry else ""
         if len(self._known) > REMEMBERED:
-            self._known.popitem(last=False)
+            del self._hashes[self._known.popitem(last=False)[0]]
 
     async def _search(self, key: _Key, partition: int, stop: int) -> bytes | None:
         """Read backwards in doubling stretches. What other searches want is kept too, as repeats come in bunches."""
@@ -71,5 +73,5 @@ class Answers:
                 start = max(first, stop - stretch)
                 await self._audit.read(partition, range(start, stop), take)
                 stop, stretch = start, stretch * 2
-        self._remember(key, found[0] if found else None)  # retention may have removed it
+        self._remember(key, found[-1] if found else None)  # retention may have removed it
         return self._known[key]

@@ -1,22 +1,26 @@
 """Deciding a batch of telemetry records. Nothing is written here: the result is what there is to write."""
 
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Final
 
 from decisions.entries import EventEntry, RejectEntry, encode_entry
+from decisions.errors import CheckreinError
+from decisions.expiry import after_idling
 from decisions.ledger import Recorded, policy_entry, record
 from decisions.policy import Policy
 from decisions.state import RunState, dump_state, load_state
 from streams.ingest import Ingested
-from streams.kafka.cluster import Topic
-from streams.kafka.records import CONTENT, INGESTED, ORIGIN, Record, event_position, packs, partition_of
+from streams.kafka.partition import Partition
+from streams.kafka.records import CONTENT, FORGET, INGESTED, ORIGIN, UPTO, Record, event_position, packs, partition_of
 from streams.kafka.rows import Position, Row, dump_row, load_row
 from streams.kafka.telemetry import Incoming, read_record
 
 _DAY_SECONDS: Final = 24 * 3600
 _NOTHING_READ: Final = (-1, 0)
+_NEW_STATE: Final = dump_state(RunState())
 
 ByPartition = defaultdict[int, list[Record]]
 
@@ -39,7 +43,10 @@ class Outputs:
 
 
 def merged(batches: Iterable[Outputs]) -> Outputs:
-    """Join what these batches have left to write once they are logged. Of a run's rows only the last is needed."""
+    """Join what these batches have left to write once they are logged. Of a run's rows only the last is needed.
+
+    Rows stay in the order in which their runs first came, so that a write cut short admits the same new runs again.
+    """
     joined = Outputs()
     rows: defaultdict[int, dict[bytes | None, Record]] = defaultdict(dict)
     for outputs in batches:
@@ -57,11 +64,11 @@ class _Run:
     """A working copy of one row. Between batches a run is only bytes."""
 
     def __init__(self, stored: bytes | None, topic_id: str) -> None:
-        self._row = load_row(stored) if stored else Row(topic_id, {}, dump_state(RunState()))
+        self._row = load_row(stored) if stored else Row(topic_id, {}, None, _NEW_STATE)
         if self._row.topic_id != topic_id:
-            self._row = Row(topic_id, {}, self._row.state)
+            self._row.topic_id, self._row.positions = topic_id, {}
         self._state = load_state(self._row.state)
-        self._applied: list[tuple[Ingested, float]] = []
+        self._applied: list[tuple[Ingested, Policy, float]] = []
         self.changed = False
 
     def advance(self, partition: int, position: Position) -> bool:
@@ -72,82 +79,96 @@ class _Run:
         self.changed = True
         return True
 
+    def arrive(self, now: float, idle_before: float) -> None:
+        """A run that is overdue expires here as a sweep would have made it."""
+        if self._row.arrived is not None and self._row.arrived < idle_before:
+            self.start_from(after_idling(self._state) or RunState())
+        self._row.arrived = now
+
+    def start_from(self, state: RunState) -> None:
+        self._state, self._row.state, self._applied = state, dump_state(state), []
+
     def apply(self, item: Ingested, policy: Policy, received: float) -> Recorded:
         """Decide an event. If the rules fail on it, the state is as it was before."""
         try:
             recorded = record(self._state, item.event, item.body, policy, received)
         except Exception:
             self._state = load_state(self._row.state)
-            for earlier, arrival in self._applied:
-                record(self._state, earlier.event, earlier.body, policy, arrival)
+            for earlier, its_policy, arrival in self._applied:
+                record(self._state, earlier.event, earlier.body, its_policy, arrival)
             raise
-        self._applied.append((item, received))
+        self._applied.append((item, policy, received))
         return recorded
 
     def dump(self) -> bytes:
-        return dump_row(Row(self._row.topic_id, self._row.positions, dump_state(self._state)))
+        return dump_row(Row(self._row.topic_id, self._row.positions, self._row.arrived, dump_state(self._state)))
 
 
-class Decider:
-    def __init__(self, policy: Policy, topic: Topic, table: Mapping[bytes, bytes]) -> None:
-        self._policy = policy
-        self._policy_line = encode_entry(policy_entry(policy))
-        self._topic = topic
-        self._table = table
-        self._policy_written: dict[int, float] = {}
-
-    def decide(self, records: list[Incoming]) -> Outputs:
-        outputs = Outputs()
-        by_partition: defaultdict[int, list[Incoming]] = defaultdict(list)
-        for incoming in records:
-            by_partition[incoming.partition].append(incoming)
-        for partition, own in by_partition.items():
-            batch = _PartitionBatch(self._policy, self._topic, self._table, partition, outputs)
-            for incoming in own:
-                batch.add(incoming)
-            batch.finish(self._policy_if_due(partition, own[-1].received))
-        return outputs
-
-    def _policy_if_due(self, partition: int, received: float) -> list[bytes]:
-        """The policy leads a partition's entries, and again each day because retention removes old copies."""
-        day = received // _DAY_SECONDS
-        if self._policy_written.get(partition) == day:
-            return []
-        self._policy_written[partition] = day
-        return [self._policy_line]
+def decide(partition: Partition, records: list[Incoming], outputs: Outputs) -> None:
+    """Move the partition on by these records of it, and add what there is to write."""
+    batch = _Batch(partition, outputs)
+    for incoming in records:
+        if incoming.offset >= partition.settled:
+            batch.add(incoming)
+    batch.finish()
 
 
-class _PartitionBatch:
-    def __init__(
-        self, policy: Policy, topic: Topic, table: Mapping[bytes, bytes], partition: int, outputs: Outputs
-    ) -> None:
-        self._policy = policy
-        self._topic = topic
-        self._table = table
-        self._partition = partition
+class _Batch:
+    def __init__(self, partition: Partition, outputs: Outputs) -> None:
+        self._owned = partition
+        self._topic = partition.topic
+        self._partition = partition.number
+        self._policy = partition.policy
         self._outputs = outputs
         self._runs: dict[str, _Run] = {}
         self._entries: list[bytes] = []
 
     def add(self, incoming: Incoming) -> None:
-        origin, offset, line = incoming.origin
+        owned, (origin, offset, line) = self._owned, incoming.origin
+        policy = owned.policy_at(incoming.offset)
+        self._policy = policy or owned.policy
+        # A time that the producer chose says nothing of idleness, and this worker's clock differs at the next reading.
+        now = incoming.received if incoming.stamped else time.time()
+        idle_before = now - self._policy.runs.idle_seconds if incoming.stamped else 0
+        owned.note_read(incoming.offset, now)
+        if incoming.headers.get(CONTENT) == FORGET:
+            self._forget(incoming, now)
+            return
+        self._announce_policy(now)
         strays: defaultdict[int, list[Ingested]] = defaultdict(list)
         for item in self._read(incoming):
             if isinstance(item, RejectEntry):
                 self._reject(item)
-            elif (home := partition_of(item.event.run_id, self._topic.partitions)) != self._partition:
+            elif (home := partition_of(run_id := item.event.run_id, self._topic.partitions)) != self._partition:
                 strays[home].append(item)
-            elif (run := self._run(item.event.run_id)).advance(origin, (offset, line)):
+            elif (run := self._runs.get(run_id) or self._load(run_id)) is None:
+                self._refuse(item, incoming)
+            elif run.advance(origin, (offset, line)):
+                if policy is None:
+                    raise CheckreinError(
+                        f"another release logged {incoming.source} and stopped before saving its state, and this one "
+                        "might decide it differently; run that release's worker again, and stop it with SIGTERM"
+                    )
+                run.arrive(now, idle_before)
+                owned.note_arrival(run_id.encode(), now)
                 self._decide(run, item, incoming)
             line += 1
         for home, items in strays.items():
             self._forward(incoming, home, items)
 
-    def finish(self, leading: list[bytes]) -> None:
-        self._outputs.audit[self._partition] = [Record(None, value) for _, value in packs(leading + self._entries)]
-        self._outputs.rows[self._partition] = [
-            Record(run_id.encode(), run.dump()) for run_id, run in self._runs.items() if run.changed
-        ]
+    def finish(self) -> None:
+        headers = ((UPTO, f"{self._topic.id}:{self._owned.logged}".encode()),)
+        self._outputs.audit[self._partition] = [Record(None, value, headers) for _, value in packs(self._entries)]
+        rows = {run_id.encode(): run.dump() for run_id, run in self._runs.items() if run.changed}
+        self._owned.rows.update(rows)
+        self._outputs.rows[self._partition] = [Record(key, row) for key, row in rows.items()]
+
+    def _announce_policy(self, now: float) -> None:
+        """The policy leads the entries that name it, and again each day because retention removes old copies."""
+        due = self._policy.version, now // _DAY_SECONDS
+        if self._owned.announced != due:
+            self._owned.announced = due
+            self._entries.append(encode_entry(policy_entry(self._policy)))
 
     def _read(self, incoming: Incoming) -> list[Ingested | RejectEntry]:
         try:
@@ -155,11 +176,30 @@ class _PartitionBatch:
         except Exception as error:  # exiting would meet the same record again, for ever
             return [incoming.reject(None, f"ingest failed on this record: {type(error).__name__}")]
 
-    def _run(self, run_id: str) -> _Run:
-        run = self._runs.get(run_id)
-        if run is None:
-            run = self._runs[run_id] = _Run(self._table.get(run_id.encode()), self._topic.id)
+    def _load(self, run_id: str) -> _Run | None:
+        """Give None for a new run that there is no room for."""
+        stored = self._owned.rows.get(run_id.encode())
+        if stored is None and self._owned.room(self._policy) <= 0:
+            return None
+        run = self._runs[run_id] = _Run(stored, self._topic.id)
         return run
+
+    def _refuse(self, item: Ingested, incoming: Incoming) -> None:
+        reason = (
+            f"too many open runs: partition {self._partition} has its share of {self._policy.runs.max_open:,}; "
+            "raise runs.max_open or lower runs.idle_hours in the policy"
+        )
+        self._reject(incoming.reject(event_position(item.event.id), reason))
+
+    def _forget(self, incoming: Incoming, now: float) -> None:
+        """The emptied row stays until it idles: its position keeps the run's earlier events from counting again."""
+        run_id = incoming.value.decode(errors="replace")
+        known = run_id in self._runs or run_id.encode() in self._owned.rows
+        run = (self._runs.get(run_id) or self._load(run_id)) if known else None
+        if run and run.advance(incoming.partition, (incoming.offset, 0)):
+            run.arrive(now, 0)
+            run.start_from(RunState())
+            self._owned.note_arrival(run_id.encode(), now)
 
     def _decide(self, run: _Run, item: Ingested, incoming: Incoming) -> None:
         try:

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Final, Self, TypeVar
+from typing import Any, Final, Self, TypeVar
 
-from kafka import KafkaAdminClient, TopicPartition
+from kafka import IsolationLevel, KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import (
     CoordinatorLoadInProgressError,
@@ -13,6 +13,7 @@ from kafka.errors import (
     KafkaError,
     NotCoordinatorError,
     TopicAlreadyExistsError,
+    UnknownTopicOrPartitionError,
     for_code,
 )
 
@@ -63,17 +64,17 @@ class Cluster:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        self._ids: dict[str, str] = {}
         try:
             self._admin = KafkaAdminClient(**connection.for_kafka_python())
         except KafkaError as error:
-            raise CheckreinError(
-                f"cannot reach Kafka at {connection.broker}; start it, or name another with --broker"
-            ) from error
+            raise connection.unreachable() from error
 
     def __enter__(self) -> Self:
         try:
             self._create_topics()
             self.check_topics()
+            self._ids = {name: self.topic(name).id for name in _topic_settings(self.connection)}
         except BaseException:
             self.close()
             raise
@@ -95,29 +96,42 @@ class Cluster:
 
     def topic(self, name: str) -> Topic:
         (described,) = self._admin.describe_topics([name])
-        if described["error_code"]:
-            raise for_code(described["error_code"])(name)
+        return self._topic_of(name, described)
+
+    def check_none_lost(self) -> None:
+        for described in self._admin.describe_topics(list(self._ids)):
+            self._topic_of(described["name"], described)
+
+    def _topic_of(self, name: str, described: dict[str, Any]) -> Topic:
+        error, known = described["error_code"], self._ids.get(name)
+        if known and (error == UnknownTopicOrPartitionError.errno or (not error and described["topic_id"] != known)):
+            raise CheckreinError(f"the topic {name} was deleted while in use; starting again creates it anew")
+        if error:
+            raise for_code(error)(name)
         return Topic(described["topic_id"], len(described["partitions"]))
 
     def offsets(self, topic: str) -> dict[int, range]:
-        """Give the offsets that each partition holds."""
+        """Give the offsets that each partition holds, up to its first open transaction."""
         partitions = [TopicPartition(topic, number) for number in range(self.topic(topic).partitions)]
         first, end = (
-            self._admin.list_partition_offsets(dict.fromkeys(partitions, spec))
+            self._admin.list_partition_offsets(dict.fromkeys(partitions, spec), IsolationLevel.READ_COMMITTED)
             for spec in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
         )
         return {each.partition: range(first[each].offset, end[each].offset) for each in partitions}
 
     def worker_lag(self) -> int:
         """Count the telemetry records that no worker has finished."""
+        return sum(map(len, self.unfinished().values()))
+
+    def unfinished(self) -> dict[int, range]:
         # Commits are read first: a worker forwards events before it commits, so none slips between the two looks.
         group, topic = self.connection.group, self.connection.telemetry
         commits = _with_coordinator(lambda: self._admin.list_group_offsets(group))[group]
         done = {each.partition: commit.offset for each, commit in commits.items() if each.topic == topic}
-        return sum(
-            len(range(max(held.start, done.get(partition, 0)), held.stop))
+        return {
+            partition: range(max(held.start, done.get(partition, 0)), held.stop)
             for partition, held in self.offsets(topic).items()
-        )
+        }
 
     def _create_topics(self) -> None:
         settings, telemetry = _topic_settings(self.connection), self.connection.telemetry

@@ -47,6 +47,7 @@ class Exchange:
         self._waiting: dict[str, dict[str, list[_Answer]]] = {}  # by run and event id
         self._watch = Watch(connection)
         self._open = AsyncExitStack()
+        self._jobs: list[asyncio.Task[None]] = []
 
     async def start(self, on_entry: Callable[[EventEntry], None] | None = None) -> None:
         """Connect, or raise CheckreinError. `on_entry` gets each new event's entry, whoever sent the event."""
@@ -69,8 +70,10 @@ class Exchange:
                     follower.seek(partition, end)
                 self._sender, self._answers = Sender(connection, self.partitions), Answers(past)
                 opened.callback(self._answers.close)
-                for job in (self._follow(follower), self._sender.run(), self._watch.run()):
-                    opened.push_async_callback(_end, asyncio.create_task(job))
+                jobs = self._follow(follower), self._sender.run(), self._watch.run()
+                self._jobs = [asyncio.create_task(job) for job in jobs]
+                for task in self._jobs:
+                    opened.push_async_callback(_end, task)
                 self._open = opened.pop_all()
 
     async def close(self) -> None:
@@ -78,6 +81,11 @@ class Exchange:
 
     def trouble(self) -> str | None:
         return self._watch.no_broker or self._watch.no_worker
+
+    def failure(self) -> str | None:
+        """Say why no answer will ever come again, if that is so."""
+        ended = [task.exception() for task in self._jobs if task.done() and not task.cancelled()]
+        return f"the link to Kafka at {self._connection.broker} has failed: {ended[0]!r}" if ended else None
 
     async def send(self, inputs: Sequence[Input]) -> None:
         """Return when the broker has the inputs, whether or not a worker runs."""

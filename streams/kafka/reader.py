@@ -19,7 +19,11 @@ Fetched: TypeAlias = ConsumerRecord[bytes, bytes]
 def new_consumer(connection: Connection, wait_ms: int) -> AIOKafkaConsumer:
     """Is in no group. The broker holds a fetch for up to `wait_ms` while it has nothing."""
     return AIOKafkaConsumer(
-        **connection.for_aiokafka(), enable_auto_commit=False, auto_offset_reset="earliest", fetch_max_wait_ms=wait_ms
+        **connection.for_aiokafka(),
+        enable_auto_commit=False,
+        auto_offset_reset="earliest",
+        fetch_max_wait_ms=wait_ms,
+        isolation_level="read_committed",
     )
 
 
@@ -56,14 +60,25 @@ class Reader:
         own = self._partitions[partition]
         return int((await self.consumer.end_offsets([own]))[own])
 
-    async def read(self, partition: int, offsets: range, take: Callable[[Fetched], None]) -> None:
+    async def held(self, partition: int) -> range:
+        return range(await self.first(partition), await self.end(partition))
+
+    async def is_empty(self, partition: int, offsets: range) -> bool:
+        """Say whether these offsets hold only transaction markers and aborted records."""
+        found: list[Fetched] = []
+        await self.read(partition, offsets, found.append, until=lambda: bool(found))
+        return not found
+
+    async def read(
+        self, partition: int, offsets: range, take: Callable[[Fetched], None], until: Callable[[], bool] = lambda: False
+    ) -> None:
         if not offsets:
             return
         own = self._partitions[partition]
         self.consumer.seek(own, offsets.start)
         self.consumer.resume(own)
         try:
-            while await self.consumer.position(own) < offsets.stop:
+            while not until() and await self.consumer.position(own) < offsets.stop:
                 for record in (await self.consumer.getmany(own, timeout_ms=_POLL_MS)).get(own, ()):
                     if record.offset in offsets:
                         take(record)

@@ -13,13 +13,16 @@ MAX_RECORD_BYTES: Final = 16 << 20
 CONTENT: Final = "checkrein-content"
 INGESTED: Final = b"ingested/1"
 REJECTS: Final = b"rejects/1"
+FORGET: Final = b"forget/1"  # the value is the id of a run whose state is to be dropped
 # On events that a worker forwarded: `partition:offset:line`, where the first of them came from.
 ORIGIN: Final = "checkrein-origin"
+# On audit records: `topic id:offset`, the furthest telemetry record that was decided when this one was written.
+UPTO: Final = "checkrein-upto"
 
 
 class Record(NamedTuple):
     key: bytes | None
-    value: bytes
+    value: bytes | None
     headers: tuple[tuple[str, bytes], ...] = ()
 
 

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from decisions.entries import RejectEntry, reject_entry
 from decisions.errors import in_words
-from decisions.events import load_event
 from decisions.policy import Policy
+from decisions.skim import skim_event
 from streams.ingest import Ingested, ingest_lines, reject
 from streams.ingest.limits import MAX_BODY_BYTES
 from streams.kafka.records import CONTENT, INGESTED, ORIGIN, REJECTS
@@ -26,6 +26,7 @@ class Incoming(NamedTuple):
     received: float
     headers: dict[str, bytes]
     value: bytes
+    stamped: bool = True  # whether `received` is by the broker's clock, and not whatever the producer said
 
     @property
     def source(self) -> str:
@@ -60,7 +61,7 @@ def _load(record: Incoming, content: bytes, line: bytes, number: int) -> Ingeste
         if len(line) > MAX_BODY_BYTES:
             raise ValueError(f"the line is longer than {MAX_BODY_BYTES:,} bytes")
         if content == INGESTED:
-            return Ingested(load_event(line), line)
+            return Ingested(skim_event(line), line)
         sent = _decode_reject(line)
         return reject_entry(sent.source, sent.position, sent.reason, sent.excerpt, record.received)
     except (ValueError, RecursionError) as error:

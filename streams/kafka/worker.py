@@ -4,38 +4,41 @@ import asyncio
 import logging
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Final, cast
+from typing import Any, Final, NamedTuple, cast
 
 import faust
+from aiokafka.errors import KafkaError
 from faust.types import TP, Message
 from mode.utils.queues import FlowControlEvent
 
 from decisions.errors import CheckreinError
 from decisions.policy import Policy
-from streams.kafka.batch import Decider, Outputs, merged
+from streams.kafka.batch import Outputs, decide, merged
 from streams.kafka.cluster import Cluster
-from streams.kafka.connection import STATE_TABLE
-from streams.kafka.records import partition_of
-from streams.kafka.service import Service
+from streams.kafka.connection import CONNECT_SECONDS
+from streams.kafka.faust_consumer import Consumer, Transport
+from streams.kafka.progress import Progress
+from streams.kafka.service import STALL_SECONDS, Service
+from streams.kafka.takeover import Owned, Takeover
 from streams.kafka.telemetry import Incoming
-from streams.kafka.writer import Writer
+from streams.kafka.writer import Claim, Writer
 
 BATCH_RECORDS: Final = 128
 BATCH_SECONDS: Final = 0.01
 UNSETTLED_BATCHES: Final = 32
 SETTLE_SECONDS: Final = 0.05
 CHECK_SECONDS: Final = 0.5
+_LOG_APPEND_TIME: Final = 1
 _YEAR_9999: Final = 253_370_764_800
 FAUST_SETTINGS: Final[dict[str, Any]] = {
-    "store": "memory://",
     "key_serializer": "raw",  # Faust acknowledges what it cannot decode ahead of what is queued
     "value_serializer": "raw",
-    "web_enabled": False,  # it would serve the table to anyone
+    "web_enabled": False,
     "topic_allow_declare": False,
     "topic_disable_leader": True,
-    "table_standby_replicas": 0,
     "stream_buffer_maxsize": BATCH_RECORDS,
     "broker_commit_interval": 0.5,
     "broker_heartbeat_interval": 1,
@@ -51,6 +54,13 @@ class KeepingFlowControl(FlowControlEvent):
     def resume(self) -> None:
         if not self.is_active():
             super().resume()
+
+
+class _Logged(NamedTuple):
+    events: list[_Event]
+    outputs: Outputs
+    claims: dict[int, Claim]
+    ends: dict[int, int]  # by partition, the offset after the batch
 
 
 @dataclass
@@ -74,38 +84,44 @@ def run_worker(cluster: Cluster, policy: Policy, service: Service) -> Totals:
 
 
 class Worker:
-    """Build it on the loop that will run it."""
+    """Build it on the loop that will run it.
+
+    State is not in a Faust table: Faust would read the changelog before the last owner is shut out of it.
+    """
 
     def __init__(self, cluster: Cluster, policy: Policy, service: Service, datadir: str) -> None:
         connection = cluster.connection
         topic = cluster.topic(connection.telemetry)
         self._cluster = cluster
         self._service = service
-        self._partitions = topic.partitions
+        self._topic = connection.telemetry
         self._totals = Totals()
         self._log_writer = Writer(connection)  # apart, as a producer has one request at a time with a broker
         self._writer = Writer(connection)
         self._arrived: asyncio.Queue[_Event] = asyncio.Queue(BATCH_RECORDS)
-        self._logged: asyncio.Queue[tuple[list[_Event], Outputs]] = asyncio.Queue(UNSETTLED_BATCHES)
+        self._logged: asyncio.Queue[_Logged] = asyncio.Queue(UNSETTLED_BATCHES)
         self._stages: list[asyncio.Future[None]] = []
         self._app = faust.App(connection.group, datadir=datadir, **connection.for_faust(), **FAUST_SETTINGS)
         self._app.flow_control = KeepingFlowControl()
-        self._table: Any = self._app.Table(STATE_TABLE, key_type=bytes, value_type=bytes, partitions=topic.partitions)
-        self._decider = Decider(policy, topic, self._table.data)
+        self._app.transport = Transport(self._app.conf.broker_consumer, self._app)
+        self._takeover = Takeover(connection, topic, policy, self._writer)
+        self._progress = Progress(connection, topic.partitions)
+        self._unfinished: dict[int, range] = {}
+        self._generation = 0
         self._app.on_partitions_assigned.connect(cast(Any, self._on_assigned))
         self._app.agent(self._app.topic(connection.telemetry, allow_empty=True), name="decide")(self._agent)
 
     async def run(self) -> Totals:
-        await self._log_writer.producer.start()
-        await self._writer.producer.start()
+        producers, probe = (self._log_writer.producer, self._writer.producer), self._progress.reader
+        await asyncio.gather(*(each.start() for each in (*producers, probe, self._takeover)))
         # Not in the agent: Faust would restart it after an error, go on with the next batch and commit past this one.
         self._stages = [asyncio.ensure_future(self._log()), asyncio.ensure_future(self._settle())]
         await self._unless_failed(asyncio.ensure_future(self._serve()))
         await self._unless_failed(asyncio.ensure_future(self._app.stop()))  # finishes the batch in hand, and commits
         for stage in self._stages:
             stage.cancel()
-        await self._log_writer.producer.stop()
-        await self._writer.producer.stop()
+        await self._takeover.stop()
+        await asyncio.gather(*(each.stop() for each in (*producers, probe.consumer)))
         return self._totals
 
     async def _unless_failed(self, task: asyncio.Future[None]) -> None:
@@ -113,27 +129,54 @@ class Worker:
         for finished in done:
             finished.result()
 
+    @property
+    def _consumer(self) -> Consumer:
+        return cast(Consumer, self._app.consumer)
+
     async def _serve(self) -> None:
-        starting = asyncio.ensure_future(self._app.start())
+        """Go on until told to stop, or raise once this worker cannot do its work."""
+        starting, steady = asyncio.ensure_future(self._app.start()), time.monotonic()
         while not self._service.stopping.is_set():
+            self._service.still_running()
             await asyncio.sleep(CHECK_SECONDS)
             if starting.done():
                 starting.result()
+            self._takeover.raise_failure()
             if self._app.crash_reason:
                 raise CheckreinError(f"the worker failed: {self._app.crash_reason!r}")
+            if not self._consumer.is_alive():
+                raise CheckreinError("the worker's consumer thread has died; start the worker again")
+            if self._generation and not self._app.rebalancing:
+                steady = time.monotonic()
+            elif time.monotonic() - max(steady, self._takeover.progressed) > STALL_SECONDS:
+                raise CheckreinError(f"the worker could not join its group in {STALL_SECONDS} seconds; start it again")
             await asyncio.to_thread(self._service.check, self._is_idle)
+            await self._check_progress()
 
     def _is_idle(self) -> bool:
-        lag = self._cluster.worker_lag()
+        self._cluster.check_none_lost()
+        self._unfinished = self._cluster.unfinished()
+        lag = sum(map(len, self._unfinished.values()))
         self._service.metrics.lag.set(lag)
         return lag == 0
 
+    async def _check_progress(self) -> None:
+        unfinished, self._unfinished = self._unfinished, {}
+        if not unfinished:
+            return
+        own = {number: unfinished[number] for number in self._takeover.numbers}
+        with suppress(TimeoutError, KafkaError):  # an outage is for the next check to find
+            async with asyncio.timeout(CONNECT_SECONDS):
+                for number, end in (await self._progress.passable(own, self._takeover.progressed)).items():
+                    self._consumer.settle(TP(self._topic, number), end)
+
     async def _on_assigned(self, _app: object, assigned: set[TP], **_: object) -> None:
-        owned = {each.partition for each in assigned if each.topic == self._cluster.connection.telemetry}
-        # Faust keeps rows that were written here after their partition has gone elsewhere.
-        for key in [key for key in self._table.data if partition_of(key.decode(), self._partitions) not in owned]:
-            del self._table.data[key]
-        self._service.say(f"Deciding partitions: {', '.join(map(str, sorted(owned))) or 'none, standing by'}")
+        owned = sorted(each.partition for each in assigned)
+        if self._app.consumer_generation_id != self._generation + 1:  # others may have had them in between
+            self._takeover.hold(())
+        self._generation = self._app.consumer_generation_id
+        self._takeover.hold(owned)
+        self._service.say(f"Deciding partitions: {', '.join(map(str, owned)) or 'none, standing by'}")
 
     async def _agent(self, stream: Any) -> None:
         # A full queue holds back fetching anyway. Pausing partitions when it is nearly full costs a second each time.
@@ -147,17 +190,30 @@ class Worker:
         metrics = self._service.metrics
         while True:
             events = await self._take()
-            records = [_incoming(event.message) for event in events]
-            outputs = self._decider.decide(records)
-            await self._log_writer.deliver(self._cluster.connection.audit, outputs.audit)
-            for rows in outputs.rows.values():
-                self._table.data.update((row.key, row.value) for row in rows)
-            await self._logged.put((events, outputs))
+            records: defaultdict[int, list[Incoming]] = defaultdict(list)
+            for event in events:
+                records[event.message.partition].append(_incoming(event.message))
+            held = {number: owned for number in records if (owned := await self._takeover.owned(number))}
+            outputs, claims = Outputs(), {number: owned.claim for number, owned in held.items()}
+            for number, owned in held.items():
+                decide(owned.partition, records[number], outputs)
+            await self._log_writer.deliver(self._cluster.connection.audit, outputs.audit, claims)
+            ends = {number: records[number][-1].offset + 1 for number in held}
+            await self._logged.put(_Logged(events, outputs, claims, ends))
             self._totals.events += outputs.events
             self._totals.rejects += outputs.rejects
             metrics.count(outputs.stored)
-            for each in records:
-                metrics.latency.observe(max(time.time() - each.received, 0))
+            for own in records.values():
+                for each in own:
+                    metrics.latency.observe(max(time.time() - each.received, 0))
+            for owned in held.values():
+                await self._sweep(owned)
+
+    async def _sweep(self, owned: Owned) -> None:
+        number = owned.partition.number
+        if rows := owned.partition.sweep():
+            await self._logged.join()
+            await self._writer.deliver(self._cluster.connection.changelog, {number: rows}, {number: owned.claim})
 
     async def _take(self) -> list[_Event]:
         """Take what is queued. Wait for more only while the broker is known to have more."""
@@ -180,13 +236,18 @@ class Worker:
         connection = self._cluster.connection
         while True:
             logged = [await self._logged.get(), *(self._logged.get_nowait() for _ in range(self._logged.qsize()))]
-            outputs = merged(outputs for _, outputs in logged)
+            outputs = merged(batch.outputs for batch in logged)
+            # Of two claims to a partition the older is used, as rows made under it must not pass under the newer.
+            claims = {number: claim for batch in reversed(logged) for number, claim in batch.claims.items()}
             await self._writer.deliver(connection.decisions, outputs.decisions)
             await self._writer.deliver(connection.telemetry, outputs.forwarded)
-            await self._writer.deliver(connection.changelog, outputs.rows)
-            for events, _ in logged:
-                for event in events:
+            await self._writer.deliver(connection.changelog, outputs.rows, claims)
+            for batch in logged:
+                for number, end in batch.ends.items():
+                    self._consumer.settle(TP(self._topic, number), end)
+                for event in batch.events:
                     event.ack()
+                self._logged.task_done()
             await asyncio.sleep(SETTLE_SECONDS)  # so that a quick series of events shares these writes
 
 
@@ -194,4 +255,5 @@ def _incoming(message: Message) -> Incoming:
     # In a topic that someone else created, the time may be the producer's, and so anything.
     received = min(max(message.timestamp or 0.0, 0.0), _YEAR_9999)
     headers = dict(message.headers or ())
-    return Incoming(message.topic, message.partition, message.offset, received, headers, message.value or b"")
+    stamped = message.timestamp_type == _LOG_APPEND_TIME
+    return Incoming(message.topic, message.partition, message.offset, received, headers, message.value or b"", stamped)

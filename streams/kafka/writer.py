@@ -1,10 +1,13 @@
 """Writing records from an event loop."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Final
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.errors import ProducerFenced
 from aiokafka.producer.message_accumulator import BatchBuilder
 
 from decisions.errors import CheckreinError
@@ -12,6 +15,49 @@ from streams.kafka.connection import OUTAGE_SECONDS, Connection
 from streams.kafka.records import MAX_RECORD_BYTES, Record
 
 _BATCH_BYTES: Final = 900_000  # within Kafka's default limit, for topics that someone else created
+_SEQUENCES: Final = 1 << 31
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to write one partition of the audit topic and the changelog, until someone makes a later claim.
+
+    It is the producer id and epoch of a transactional id. A leader refuses an epoch below the highest that it has seen,
+    in a transaction or not, so a gate need not wait for a commit.
+    """
+
+    producer_id: int
+    epoch: int
+    written: Counter[str] = field(default_factory=Counter)  # records, by topic
+
+
+async def new_claim(connection: Connection, partition: int) -> Claim:
+    producer = AIOKafkaProducer(**connection.for_aiokafka(), transactional_id=f"{connection.group}-{partition}")
+    try:
+        async with asyncio.timeout(OUTAGE_SECONDS):
+            await producer.start()
+        return Claim(producer._txn_manager.producer_id, producer._txn_manager.producer_epoch)
+    except TimeoutError:
+        raise CheckreinError(
+            f"Kafka's transaction coordinator has not answered for {OUTAGE_SECONDS} seconds; with fewer than three "
+            "brokers, lower transaction.state.log.replication.factor and transaction.state.log.min.isr"
+        ) from None
+    finally:
+        await producer.stop()
+
+
+class _ClaimedBatch(BatchBuilder):  # type: ignore[misc]
+    """Goes out under its partition's claim, so that one producer serves all partitions."""
+
+    def __init__(self, claim: Claim, topic: str) -> None:
+        super().__init__(_BATCH_BYTES, compression_type=0, is_transactional=False)
+        self._claim, self._topic = claim, topic
+
+    def _set_producer_state(self, *_: int) -> None:
+        """The producer calls this once, as it first sends the batch."""
+        claim = self._claim
+        super()._set_producer_state(claim.producer_id, claim.epoch, claim.written[self._topic] % _SEQUENCES)
+        claim.written[self._topic] += self.record_count()
 
 
 class Writer:
@@ -25,28 +71,42 @@ class Writer:
             max_request_size=MAX_RECORD_BYTES,
         )
 
-    async def deliver(self, topic: str, records: Mapping[int, list[Record]]) -> None:
+    async def deliver(
+        self, topic: str, records: Mapping[int, list[Record]], claims: Mapping[int, Claim] | None = None
+    ) -> None:
         """Write each partition's records in order, and return when the broker has them all."""
         if not records:
             return
         try:
             async with asyncio.timeout(OUTAGE_SECONDS):  # an idempotent producer would retry for ever
-                writes = [self._deliver_to(topic, partition, own) for partition, own in records.items()]
+                writes = [
+                    self._deliver_to(topic, partition, own, claims[partition] if claims else None)
+                    for partition, own in records.items()
+                ]
                 await (writes[0] if len(writes) == 1 else asyncio.gather(*writes))  # a lone event needs no task
         except TimeoutError:
             raise CheckreinError(f"Kafka took no write to {topic} for {OUTAGE_SECONDS} seconds") from None
 
-    async def _deliver_to(self, topic: str, partition: int, records: list[Record]) -> None:
-        for batch in self._batches(records):
+    async def _deliver_to(self, topic: str, partition: int, records: list[Record], claim: Claim | None) -> None:
+        for batch in self._batches(topic, records, claim):
             delivery = await self.producer.send_batch(batch, topic, partition=partition)
-            await delivery
+            try:
+                await delivery
+            except ProducerFenced:
+                raise CheckreinError(
+                    f"another worker has taken partition {partition}, so Kafka refused this one's write; "
+                    "it was probably frozen or cut off. Nothing is lost: start it again"
+                ) from None
 
-    def _batches(self, records: list[Record]) -> Iterator[BatchBuilder]:
-        batch = self.producer.create_batch()
+    def _batches(self, topic: str, records: list[Record], claim: Claim | None) -> Iterator[BatchBuilder]:
+        def empty() -> BatchBuilder:
+            return _ClaimedBatch(claim, topic) if claim else self.producer.create_batch()
+
+        batch = empty()
         for key, value, headers in records:
             # An empty batch takes a record of any size.
             while batch.append(timestamp=None, key=key, value=value, headers=list(headers)) is None:
                 yield batch
-                batch = self.producer.create_batch()
+                batch = empty()
         if records:
             yield batch

@@ -7,8 +7,9 @@ from decisions.entries import DuplicateEntry, EventEntry, PolicyEntry, RejectEnt
 from decisions.errors import CheckreinError
 from decisions.policy import Policy, parse_policy
 from streams.kafka import batch, records
-from streams.kafka.batch import Decider
+from streams.kafka.batch import Outputs
 from streams.kafka.cluster import Topic
+from streams.kafka.partition import Partition
 from streams.kafka.records import CONTENT, INGESTED, PACK_BYTES, packs, partition_of
 from streams.kafka.telemetry import Incoming
 
@@ -30,8 +31,14 @@ def table_after(outputs):
     return {row.key: row.value for rows in outputs.rows.values() for row in rows}
 
 
-def decide(incoming, table=None, topic=TOPIC):
-    return Decider(Policy(), topic, table or {}).decide(incoming)
+def feed(partition, *incoming):
+    outputs = Outputs()
+    batch.decide(partition, list(incoming), outputs)
+    return outputs
+
+
+def decide(incoming, table=None, topic=TOPIC, policy=None):
+    return feed(Partition(incoming[0].partition, topic, policy or Policy(), dict(table or {}), -1), *incoming)
 
 
 def test_entries_are_the_same_wherever_a_batch_ends():
@@ -63,15 +70,15 @@ def test_events_forwarded_twice_count_once_and_keep_their_order(monkeypatch):
 
 
 def test_observe_mode_logs_decisions_and_tells_no_runtime():
-    outputs = Decider(parse_policy({"mode": "observe"}), TOPIC, {}).decide([raw(0)])
+    outputs = decide([raw(0)], policy=parse_policy({"mode": "observe"}))
     assert json.loads(bytes(entries(outputs)[0].decision))["enforced"] is False
     assert not outputs.decisions
     assert len(decide([raw(0)]).decisions[HOME]) == 1
 
 
 def test_the_policy_is_written_once_a_day():
-    decider = Decider(Policy(), TOPIC, {})
-    batches = [decider.decide([raw(offset, received=time)]) for offset, time in enumerate([10.0, 20.0, 90_000.0])]
+    partition = Partition(HOME, TOPIC, Policy(), {}, -1)
+    batches = [feed(partition, raw(offset, received=time)) for offset, time in enumerate([10.0, 20.0, 90_000.0])]
     assert [len(entries(outputs, PolicyEntry)) for outputs in batches] == [1, 0, 1]
 
 

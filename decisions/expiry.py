@@ -1,0 +1,16 @@
+"""What is left of a run that has gone quiet."""
+
+from decisions.state import RunState
+
+
+def after_idling(state: RunState) -> RunState | None:
+    """Give the state itself if the run must not forget, a stub if its file may be read again, or else nothing.
+
+    The stub holds nothing that the rules read, so the run's next event starts a life like any other.
+    """
+    bounded = state.allowed is not None or state.denied or state.limits or state.retries is not None
+    if state.halts or (bounded and not state.ended):
+        return state
+    if state.places:
+        return RunState(places=state.places, live=state.live, resumed=True)
+    return None
