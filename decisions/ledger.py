@@ -69,7 +69,7 @@ def _admit(state: RunState, event: Event) -> bool:
     if place:
         # While the window holds every id it is exact, and also tells an edited file from one that was read before.
         origin = short_key(place.origin)
-        if state.seq > RECENT_IDS and place.position <= state.places.get(origin, -1):
+        if (state.seq > RECENT_IDS or state.resumed) and place.position <= state.places.get(origin, -1):
             return False
     key = xxh3_64_digest(event.id.encode())
     if (key in state.recent_ids and find_key(state.recent_ids, key) >= 0) or is_retold(state, event):
