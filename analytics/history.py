@@ -49,16 +49,17 @@ class History:
 
     def lives(self, run_ids: Collection[str] | None = None) -> Iterator[Life]:
         """Give the lives of these runs, or of all. Those of one run follow each other, the oldest first."""
-        by_life = groupby(self._entries(run_ids), lambda stored: (stored.entry.run_id, stored.entry.life))
-        return (Life(run_id, life, entries) for (run_id, life), entries in by_life)
+        by_life = groupby(self._entries(run_ids), lambda row: (row[1].entry.run_id, row[1].entry.life, row[0]))
+        return (Life(run_id, life, (stored for _, stored in rows)) for (run_id, life, _), rows in by_life)
 
-    def _entries(self, run_ids: Collection[str] | None) -> Iterator[Stored]:
+    def _entries(self, run_ids: Collection[str] | None) -> Iterator[tuple[int, Stored]]:
+        """Give each entry with the position at which its life began."""
         chosen: list[Any] = [None if run_ids is None else list(run_ids)]
         rows = self.connection.execute(sql_file("history/entries", run_ids="$1"), chosen)
         while batch := rows.fetchmany(_FETCH_ROWS):
-            for (text,) in batch:
+            for began, text in batch:
                 line = text.encode()
-                yield Stored(_decode_event(line), line)
+                yield began, Stored(_decode_event(line), line)
 
 
 @contextmanager

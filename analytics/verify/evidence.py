@@ -1,0 +1,109 @@
+"""One consistent view of a store, taken without writing to it or holding up its writers."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Final
+
+import duckdb
+
+from analytics.sql_files import literal
+from analytics.store.database import migrate
+from analytics.store.folder import DATABASE, SEGMENTS, SNAPSHOT
+from analytics.store.snapshot import Receipt, last_receipt
+from analytics.verify.findings import Fault, FaultFound
+
+_MEMORY: Final = "200MB"  # DuckDB sorts what is larger on disk
+
+
+@dataclass(frozen=True)
+class Evidence:
+    folder: Path
+    scratch: Path
+    database: sqlite3.Connection
+    """A copy of the private database, in the current format."""
+    engine: duckdb.DuckDBPyConnection
+    """It has the snapshot attached as `audit`, unless `snapshot_error` says why not."""
+    receipt: Receipt | None
+    has_snapshot: bool
+    snapshot_error: str | None
+
+
+def segment_files(folder: Path) -> set[str]:
+    return {file.name for file in (folder / SEGMENTS).glob("*.parquet")}
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
+
+
+@contextmanager
+def gather(folder: Path) -> Iterator[Evidence]:
+    with TemporaryDirectory(prefix="checkrein-") as name, duckdb.connect() as engine:
+        scratch = Path(name)
+        engine.execute(f"""
+            SET threads = 1;
+            SET async_threads = 0;
+            SET memory_limit = '{_MEMORY}';
+            SET temp_directory = {literal(scratch / "spill")};
+            SET enable_external_file_cache = false;
+            SET GLOBAL TimeZone = 'UTC';
+            SET enable_progress_bar = false;
+            SET VARIABLE checkrein_data = {literal(folder)};
+        """)
+        # In the reverse order of writing, so that none is ahead of the next.
+        receipt = last_receipt(folder)
+        has_snapshot = (folder / SNAPSHOT).exists()
+        error = _attach(engine, folder / SNAPSHOT) if has_snapshot else None
+        with closing(_copy(folder, scratch / DATABASE, receipt)) as database:
+            yield Evidence(folder, scratch, database, engine, receipt, has_snapshot, error)
+
+
+def _attach(engine: duckdb.DuckDBPyConnection, file: Path) -> str | None:
+    try:
+        engine.execute(f"ATTACH {literal(file)} AS audit (READ_ONLY, TYPE duckdb)")
+    except duckdb.Error as error:
+        return first_line(error)
+    return None
+
+
+def _copy(folder: Path, copy: Path, receipt: Receipt | None) -> sqlite3.Connection:
+    source = folder / DATABASE
+    # SQLite's locks may not reach across a container's mount.
+    in_container = receipt is not None and receipt.folder != receipt.host_folder == str(folder)
+    if not source.exists():
+        if (folder / SNAPSHOT).exists() or segment_files(folder):
+            raise FaultFound(Fault("removed", "the store's other files are there without it", DATABASE))
+    elif in_container or not _back_up(source, copy):
+        for file in (source, folder / f"{DATABASE}-wal"):
+            if file.exists():
+                shutil.copyfile(file, copy.with_name(file.name))
+    database = sqlite3.connect(copy, isolation_level=None)
+    try:
+        database.execute("PRAGMA synchronous = OFF")
+        migrate(database)
+        database.execute("PRAGMA journal_mode = OFF")
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _back_up(source: Path, copy: Path) -> bool:
+    """Fails on a read-only folder with no writer, where SQLite cannot make its shared-memory file."""
+    try:
+        with (
+            closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True, timeout=60)) as original,
+            closing(sqlite3.connect(copy)) as target,
+        ):
+            target.execute("PRAGMA synchronous = OFF")
+            original.backup(target)
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
+            raise
+        return False
+    return True

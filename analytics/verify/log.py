@@ -1,0 +1,117 @@
+"""Checking the log's lines, one after the other."""
+
+import re
+import sqlite3
+from hashlib import sha256
+from typing import Final
+
+import msgspec
+
+from analytics.sql_files import sql_file
+from analytics.store.folder import DATABASE
+from analytics.verify.chains import Chains
+from analytics.verify.findings import Fault, FaultFound, Proof, Row
+from analytics.verify.head import EMPTY, Head
+from analytics.verify.policies import Policies
+from decisions.entries import (
+    Entry,
+    EventEntry,
+    PolicyEntry,
+    RejectEntry,
+    RemovedEntry,
+    TombstoneEntry,
+    decode_entry,
+    reject_entry,
+)
+
+_PLACEHOLDER: Final = re.compile(rb'\{"kind":"removed","v":1,"digest":"[0-9a-f]{64}"\}')
+
+
+class Log:
+    def __init__(self, database: sqlite3.Connection, kept: Head | None, proof: Proof) -> None:
+        database.executescript(f"{sql_file('verify/scratch')} BEGIN;")
+        self.head = EMPTY
+        self.last_tombstone = 0
+        self._database, self._kept, self._proof = database, kept, proof
+        self._policies = Policies(database)
+        self._chains = Chains(database, self._policies, proof)
+        self._last_digest = b""
+        self._placeholders = 0
+        self._first_since_tombstone: Row | None = None
+        self._reached = EMPTY
+
+    def add(self, row: Row) -> None:
+        entry = _decode(row)
+        digest = sha256(row.line).digest()
+        if isinstance(entry, EventEntry):
+            self._chains.add(row, entry, self._last_digest)
+        elif isinstance(entry, PolicyEntry):
+            self._policies.add(row, entry)
+        elif isinstance(entry, RejectEntry):
+            self._check_reject(row, entry)
+        elif isinstance(entry, RemovedEntry):
+            digest = self._take_placeholder(row, entry)
+        elif isinstance(entry, TombstoneEntry):
+            self._take_tombstone(row, entry)
+        else:
+            raise row.fault("added", "no store keeps an entry of this kind", "kind")
+        self._last_digest = digest
+        self.head = self.head.after(digest)
+        self._proof.rows = row.position
+        if self._kept and self._kept.position == row.position:
+            self._reached = self.head
+
+    def finish(self) -> None:
+        if self._first_since_tombstone:
+            raise self._first_since_tombstone.fault("removed", "a placeholder is there, and no tombstone after it")
+        if unexplained := self._placeholders - self._proof.forgotten_rows:
+            reason = f"no tombstone accounts for {unexplained} of the {self._placeholders} placeholders"
+            raise FaultFound(Fault("removed", reason))
+        self._chains.finish()
+        self._policies.finish()
+        if position := self._database.execute("SELECT min(position) FROM rejects").fetchone()[0]:  # those not met
+            raise FaultFound(Fault("removed", f"{DATABASE} knows a reject there that the log lacks", position=position))
+        if self._database.execute("SELECT 1 FROM removals").fetchone():
+            self._proof.notes.append("A forgetting is not finished; `checkrein report runs` finishes it.")
+
+    def check_kept_head(self) -> None:
+        if self._kept and self._kept.position > self.head.position:
+            reason = f"the head that you kept covers {self._kept.position} rows, and the store has {self.head.position}"
+            raise FaultFound(Fault("removed", reason, position=self.head.position + 1))
+        if self._kept and self._kept != self._reached:
+            reason = (
+                f"its first {self._kept.position} rows give the head {self._reached}, not the one that you kept."
+                " They were rewritten, or that head is another store's"
+            )
+            raise FaultFound(Fault("changed", reason, field="head"))
+
+    def _check_reject(self, row: Row, entry: RejectEntry) -> None:
+        if reject_entry(entry.source, entry.position, entry.reason, entry.excerpt, entry.received).id != entry.id:
+            raise row.fault("changed", "the reject does not give its id")
+        if not self._database.execute("UPDATE rejects SET position = NULL WHERE id = ?", [entry.id]).rowcount:
+            raise row.fault("added", f"{DATABASE} does not know this reject")
+
+    def _take_placeholder(self, row: Row, entry: RemovedEntry) -> bytes:
+        # A head covers only the digest, so nothing else may stand in the line.
+        if not _PLACEHOLDER.fullmatch(row.line):
+            raise row.fault("changed", "it is not a placeholder as Checkrein writes one")
+        self._placeholders += 1
+        self._first_since_tombstone = self._first_since_tombstone or row
+        return bytes.fromhex(entry.digest)
+
+    def _take_tombstone(self, row: Row, entry: TombstoneEntry) -> None:
+        self._proof.tombstones += 1
+        self._proof.forgotten_rows += entry.rows
+        if self._proof.forgotten_rows > self._placeholders or entry.rows < 0:
+            raise row.fault("changed", "the tombstones so far count more rows than there are placeholders", "rows")
+        self.last_tombstone, self._first_since_tombstone = row.position, None
+
+
+def _decode(row: Row) -> Entry:
+    try:
+        row.line.decode()  # msgspec lets bad text in an event pass
+        if b"\r" in row.line or b"\n" in row.line:
+            raise ValueError("it holds a line break")
+        return decode_entry(row.line)
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        raise row.fault("changed", f"it is no audit entry ({error})", "line") from None

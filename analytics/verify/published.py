@@ -1,0 +1,98 @@
+"""Whether `audit.duckdb`, as it lies in the folder, shows the rows that were proved, through this release's views."""
+
+import re
+from collections.abc import Iterator
+from typing import BinaryIO, Final
+
+import duckdb
+
+from analytics.sql_files import literal, sql_file
+from analytics.store import template
+from analytics.store.folder import SCRATCH, SNAPSHOT
+from analytics.verify.columns import column_fault
+from analytics.verify.evidence import Evidence, first_line
+from analytics.verify.findings import Change, Fault, FaultFound, Row
+
+_ENTRIES: Final = "FROM audit.stored.entries"
+_VERSION: Final = "SELECT comment FROM duckdb_tables() WHERE database_name = 'audit' AND table_name = 'unsealed'"
+_REMEDY: Final = "`checkrein report runs` publishes"
+_EXCLUDED: Final = re.compile(r'(?<=\* EXCLUDE \()[\w.", ]+(?=\))')
+_FINGERPRINT_BYTES: Final = 32
+_FETCH_ROWS: Final = 2048
+
+
+def check_snapshot(evidence: Evidence, proved: BinaryIO, rows: int, last_tombstone: int) -> Iterator[str]:
+    """Give a note for whatever could not be checked. `proved` holds the fingerprint of each row."""
+    published = evidence.receipt.position if evidence.receipt else 0
+    if not evidence.has_snapshot:
+        if rows:
+            yield f"There is no {SNAPSHOT}; {_REMEDY} one."
+    elif evidence.snapshot_error:
+        raise _fault("changed", f"it cannot be opened: {evidence.snapshot_error}")
+    elif last_tombstone > published:
+        yield f"{SNAPSHOT} was not checked, since it may be older than the last forgetting; {_REMEDY} it again."
+    else:
+        try:
+            shown = _check_rows(evidence, proved, rows)
+            if shown < published:
+                raise _fault("removed", f"{published} rows were published, and it shows {shown}", shown + 1)
+            if evidence.engine.execute(_VERSION).fetchall() == [(template.version(),)]:
+                _check_definitions(evidence)
+            else:
+                yield f"The views of {SNAPSHOT} are another release's, and were not checked; {_REMEDY} this one's."
+        except duckdb.OutOfMemoryException:
+            raise
+        except duckdb.Error as error:
+            raise _fault("changed", f"it cannot be read: {first_line(error)}") from error
+        if shown < rows:
+            yield f"Rows after {shown} are not in {SNAPSHOT} yet."
+
+
+def _check_rows(evidence: Evidence, proved: BinaryIO, rows: int) -> int:
+    evidence.engine.execute(sql_file("verify/fingerprints", rows=_ENTRIES, line="NULL"))
+    shown = 0
+    while fetched := evidence.engine.fetchmany(_FETCH_ROWS):
+        for position, fingerprint, _ in fetched:
+            expected = proved.read(_FINGERPRINT_BYTES)
+            if position <= shown:
+                raise _fault("added", "another row has its position", position)
+            if position > rows:
+                raise _row(evidence, position).fault("added", "the log has no such row")
+            if position > shown + 1:
+                raise _fault("removed", "the log has it, and reports do not", shown + 1)
+            if fingerprint != expected:
+                row = _row(evidence, position)
+                raise column_fault(evidence, row, _ENTRIES) or row.fault("changed", "it is not the log's row", "line")
+            shown = position
+    return shown
+
+
+def _row(evidence: Evidence, position: int) -> Row:
+    found = evidence.engine.execute(f"SELECT encode(line) {_ENTRIES} WHERE position = ?", [position]).fetchall()
+    return Row(position, found[0][0] or b"{}", SNAPSHOT)
+
+
+def _check_definitions(evidence: Evidence) -> None:
+    # Made anew, because the store's own template may have been changed too.
+    (evidence.scratch / SCRATCH).mkdir()
+    file = evidence.scratch / SNAPSHOT
+    file.write_bytes(template.content(evidence.scratch))
+    evidence.engine.execute(f"ATTACH {literal(file)} AS genuine (READ_ONLY)")
+    found, genuine = _definitions(evidence, "audit"), _definitions(evidence, "genuine")
+    for name in sorted(found | genuine):
+        if found.get(name) != genuine.get(name):
+            change: Change = "added" if name not in genuine else "changed" if name in found else "removed"
+            raise FaultFound(Fault(change, f"its definition of {name} is not this release's", SNAPSHOT, field=name))
+
+
+def _definitions(evidence: Evidence, database: str) -> dict[str, list[str]]:
+    """DuckDB keeps the names after EXCLUDE in a set, and so gives them back in any order."""
+    rows = evidence.engine.execute(sql_file("verify/definitions", database=literal(database))).fetchall()
+    return {
+        name: [_EXCLUDED.sub(lambda names: ", ".join(sorted(names[0].split(", "))), text) for text in texts]
+        for name, texts in rows
+    }
+
+
+def _fault(change: Change, reason: str, position: int | None = None) -> FaultFound:
+    return FaultFound(Fault(change, reason, SNAPSHOT, position))

@@ -1,0 +1,71 @@
+"""`checkrein verify`."""
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from checkrein.cli.options import Data
+from checkrein.cli.terminal import counted, err, escaped_json, out, printable
+
+if TYPE_CHECKING:
+    from analytics.verify import Fault, Proof
+
+
+def verify(
+    head: Annotated[
+        str | None, typer.Option("--head", metavar="HEAD", help="Also check a head that an earlier run printed.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
+    data: Data = None,
+) -> None:
+    """Decide every stored run again, check the hashes, and print a head hash to keep elsewhere."""
+    import msgspec
+    from rich.progress import Progress
+
+    from analytics import verify as proving
+    from analytics.store import data_dir
+
+    folder, kept = data_dir(data), None if head is None else proving.Head.parse(head)
+    with Progress(console=err, transient=True, disable=not err.is_terminal) as bar:
+        task = bar.add_task("Verifying", total=None)
+        proof = proving.verify(folder, kept, lambda done, total: bar.update(task, completed=done, total=total))
+    if as_json:
+        sys.stdout.write(escaped_json(msgspec.json.encode(proof).decode()) + "\n")
+    elif proof.fault:
+        out.print(printable(f"FAILED: {_in_words(proof.fault)}"))
+    else:
+        for line in _summary(proof) if proof.rows else [f"Nothing is stored in {folder} yet."]:
+            out.print(printable(line))
+        if kept:
+            out.print(f"The head that you kept matches the first {counted(kept.position, 'row')}.")
+        out.print(f"Head: {proof.head}")
+    if not proof.ok:
+        raise typer.Exit(1)
+
+
+def _in_words(fault: "Fault") -> str:
+    entry = f"entry {fault.seq} of run {fault.run_id}" if fault.run_id else None
+    row = f"row {fault.position}" if fault.position is not None else None
+    if not row and not entry:
+        subject = fault.file or ("the log" if fault.change == "changed" else "a row")
+    else:
+        subject = f"{row} ({entry})" if row and entry else f"{row or entry}"
+        subject += f" in {fault.file}" if fault.file else ""
+    return f"{subject} was {fault.change}: {fault.reason}."
+
+
+def _summary(proof: "Proof") -> Iterator[str]:
+    lives = f"{proof.lives:,} {'life' if proof.lives == 1 else 'lives'}"
+    yield f"Verified {counted(proof.rows, 'row')}, with {counted(proof.events, 'event')} in {lives}."
+    yield f"Decided again, with the same result: {counted(proof.decided_again, 'event')}."
+    for reason, count in proof.hash_only.items():
+        yield f"Checked by hash only, because of {reason}: {counted(count, 'event')}."
+    if proof.gaps:
+        yield f"The store noted {counted(proof.gaps, 'gap')} on arrival; `checkrein report rejects` lists them."
+    for gap in proof.first_gaps:
+        yield f"  Row {gap.position} (entry {gap.seq} of run {gap.run_id}): {gap.reason}."
+    if proof.tombstones:
+        yield f"Forgotten: {counted(proof.forgotten_rows, 'row')}, under {counted(proof.tombstones, 'tombstone')}."
+    yield from proof.notes
