@@ -43,8 +43,9 @@ def is_damaged_run(head: Sequence[Record]) -> bool:
 
 def is_mostly_other_text(head: Sequence[Record]) -> bool:
     """Whether any records stand among other lines, as the examples in a README do."""
-    others = sum(not _opens_object(record) for record in head)
-    return others > len(head) - others
+    lines = [record for record in head if record.text]  # a fault of the whole file has none
+    others = sum(not _opens_object(record) for record in lines)
+    return others > len(lines) - others
 
 
 def _opens_object(record: Record) -> bool:

@@ -10,7 +10,7 @@ from streams.formats.transcript import Transcript
 from streams.ingest.rejects import Rejected
 
 MAX_FILE_SPANS: Final = 500_000
-_LONGEST_CALL_SECONDS: Final = 365 * 24 * 3600  # past it, one of the two times is wrong
+MAX_CALL_SECONDS: Final = 365 * 24 * 3600  # past it, one of the two times is wrong
 _MOST_ANCESTORS: Final = 256  # also ends a loop of parents
 _USAGE: Final = {
     "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
@@ -124,7 +124,7 @@ def _call(span: Span) -> tuple[Json, Json]:
         "call_id": first(attributes, "gen_ai.tool.call.id", "tool.id") or span.span_id,
     }
     result: dict[str, Any] = {"output": first(attributes, *_RESULT)}
-    if span.start is not None and span.end is not None and 0 <= span.end - span.start <= _LONGEST_CALL_SECONDS:
+    if span.start is not None and span.end is not None and 0 <= span.end - span.start <= MAX_CALL_SECONDS:
         result["duration_ms"] = round((span.end - span.start) * 1000, 3)
     if span.error is not None or attributes.get("error.type"):
         result["ok"] = False

@@ -1,8 +1,15 @@
 -- Grain: one row for each day, week, month or year from the first with a run to the last; the unit follows the span.
-WITH facts AS (
+WITH all_facts AS (
     SELECT first_seen::DATE AS day, 1 AS runs, 0 AS episodes, NULL AS cost_usd, false AS replied FROM $runs
     UNION ALL SELECT time::DATE, 0, 1, NULL, false FROM $waste
     UNION ALL SELECT day, 0, 0, cost_usd, true FROM $spend
+),
+
+-- One wrong clock must not stretch the chart over centuries.
+facts AS (
+    SELECT all_facts.*
+    FROM all_facts, (SELECT coalesce(max(day) FILTER (day <= current_date + 1), max(day)) AS newest FROM all_facts)
+    WHERE day BETWEEN newest - 3650 AND newest
 ),
 
 span AS (

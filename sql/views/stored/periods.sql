@@ -1,7 +1,7 @@
 -- Grain: one row for each of the two periods that reports compare; none if no event has a time.
 -- Moments are microseconds since 1970 here, so that a client's time zone changes nothing.
 CREATE VIEW stored.periods AS
-WITH days AS MATERIALIZED (
+WITH all_days AS MATERIALIZED (
     SELECT
         epoch_us(time) // 86400000000 * 86400000000 AS day,
         min(epoch_us(time)) AS earliest,
@@ -9,6 +9,15 @@ WITH days AS MATERIALIZED (
     FROM stored.entries
     WHERE time IS NOT NULL AND stored.in_period(time)
     GROUP BY day
+),
+
+-- One wrong clock must not choose the periods.
+days AS (
+    SELECT day, earliest, latest
+    FROM all_days, (
+        SELECT coalesce(max(day) FILTER (day <= epoch_us(now()) + 86400000000), max(day)) AS newest FROM all_days
+    )
+    WHERE day BETWEEN newest - 3650 * 86400000000 AND newest
 ),
 
 activity AS (

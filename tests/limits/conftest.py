@@ -1,0 +1,1 @@
+from tests.support.gateway import gateway, serve  # noqa: F401
