@@ -23,16 +23,20 @@ SOURCE_CODE = "".join(file.read_text("utf-8") for file in sorted(Path(sysconfig.
 
 
 def batches(entries: int, size: int) -> Iterator[list[bytes]]:
+    heads: dict[str, str] = {}
     for start in range(0, entries, size):
-        yield [line(number) for number in range(start, start + size)]
+        yield [line(number, heads) for number in range(start, start + size)]
 
 
-def line(number: int) -> bytes:
+def line(number: int, heads: dict[str, str]) -> bytes:
     run_id, seq = f"run-{number % RUNS}", number // RUNS + 1
     start = number * OUTPUT_LENGTH % (len(SOURCE_CODE) - OUTPUT_LENGTH)
     event = {"type": "tool.finished", "run_id": run_id, "id": f"e{number}", "time": "2026-01-01T00:00:00Z"}
     body = msgspec.json.encode({**event, "tool": "bash", "output": SOURCE_CODE[start : start + OUTPUT_LENGTH]})
-    return seal(EventEntry(ENTRY_VERSION, run_id, "e0", seq, 0.0, "p", 1, seq, "lite", msgspec.Raw(body)), "")
+    entry = EventEntry(ENTRY_VERSION, run_id, "e0", seq, 0.0, "p", 1, seq, "lite", msgspec.Raw(body))
+    sealed = seal(entry, heads.get(run_id, ""))
+    heads[run_id] = entry.hash
+    return sealed
 
 
 def plain_file(folder: Path, work: list[list[bytes]]) -> None:

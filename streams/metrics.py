@@ -1,5 +1,6 @@
 """The Prometheus metrics of the gateway, the workers and the sink. Labels never hold text from telemetry."""
 
+import collections
 from collections.abc import Iterable
 from typing import Final
 
@@ -13,7 +14,7 @@ CONTENT_TYPE: Final = CONTENT_TYPE_PLAIN_0_0_4
 _SECONDS: Final = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 60)
 
 
-class _Labels(msgspec.Struct, gc=False):
+class _Labels(msgspec.Struct, frozen=True, gc=False):
     kind: str
     action: str
 
@@ -38,15 +39,17 @@ class Metrics:
     def count(self, entries: Iterable[Entry]) -> None:
         """Count the events, decisions and rejects among these entries."""
         events = 0
+        decided: list[_Labels] = []
         for entry in entries:
             if isinstance(entry, EventEntry):
                 events += 1
                 if entry.decision:
-                    labels = _labels_of(entry.decision)
-                    self.decisions.labels(labels.kind, labels.action).inc()
+                    decided.append(_labels_of(entry.decision))
             elif isinstance(entry, RejectEntry):
                 self.rejects.inc()
         self.events.inc(events)
+        for labels, count in collections.Counter(decided).items():
+            self.decisions.labels(labels.kind, labels.action).inc(count)
 
     def text(self) -> bytes:
         return generate_latest(self.registry)

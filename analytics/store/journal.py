@@ -18,6 +18,7 @@ class Extract:
     first_position: int
     last_position: int
     size: int
+    longest_line: int | None = None  # at most, where that is known
 
 
 def progress(database: sqlite3.Connection) -> tuple[int, int]:
@@ -42,7 +43,7 @@ def extract(database: sqlite3.Connection, file: Path, enough_bytes: int) -> Extr
     """Copy the oldest rows to a file until it has enough bytes. Call it inside a transaction."""
     last_position, _ = progress(database)
     (first_position,) = database.execute("SELECT min(first_position) FROM journal").fetchone()
-    size = 0
+    size = longest = 0
     rows = database.execute("SELECT first_position, lines FROM journal ORDER BY first_position")
     with file.open("wb") as copy:
         for position, lines in rows:
@@ -50,8 +51,9 @@ def extract(database: sqlite3.Connection, file: Path, enough_bytes: int) -> Extr
                 last_position = position - 1
                 break
             size += copy.write(lines)
+            longest = max(longest, len(lines))
     rows.close()
-    return Extract(file, first_position or last_position + 1, last_position, size)
+    return Extract(file, first_position or last_position + 1, last_position, size, longest)
 
 
 def drop(database: sqlite3.Connection, sealed: Extract) -> None:

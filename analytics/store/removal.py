@@ -49,6 +49,7 @@ def _rewrite(database: sqlite3.Connection, folder: Path, removals: _Removals, se
     last = max((last for _, last in spans), default=0)
     while database.execute("SELECT 1 FROM journal WHERE first_position <= ?", (last,)).fetchone():
         segments.seal(database, folder, seal_bytes)
+        segments.merge_if_due(database, folder)
     wanted = _write_wanted(folder, removals)
     rows: Counter[int] = Counter()
     successors = {}

@@ -15,9 +15,9 @@ from analytics.store.folder import SCRATCH, SEGMENTS, flush, install
 
 MERGE_COUNT: Final = 8
 KEEP_REPLACED_SECONDS: Final = 3600
+_READ_BYTES: Final = 2**20
 
-# A new segment is soon merged, so only the merged one is worth packing well.
-_HURRIED: Final = "COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
+# A small segment is soon merged, so only the merged one is worth packing well.
 _QUICK: Final = "COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0"
 COMPACT: Final = "COMPRESSION zstd, COMPRESSION_LEVEL 1, STRING_DICTIONARY_PAGE_SIZE_LIMIT 65536"
 ROW_GROUPS: Final = "ROW_GROUP_SIZE_BYTES '32MB'"
@@ -33,7 +33,7 @@ def projection(extract: journal.Extract) -> str:
         "store/projection",
         lines_file=exactly(extract.file),
         first_position=extract.first_position,
-        buffer_bytes=extract.size + 1024,  # so that no line is too long
+        buffer_bytes=(extract.longest_line or extract.size) + _READ_BYTES,  # so that no line is too long
     )
 
 
@@ -41,22 +41,27 @@ def listed(database: sqlite3.Connection) -> list[str]:
     return [name for (name,) in database.execute("SELECT name FROM segments ORDER BY first_position")]
 
 
-def seal(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> None:
-    """Move the oldest part of the journal into a new segment."""
+def seal(database: sqlite3.Connection, folder: Path, enough_bytes: int, *, large: bool = False) -> int:
+    """Move the oldest part of the journal into a new segment, and give its bytes. A large one needs no merging."""
+    if large:
+        _merge(database, folder, at_least=1)  # small ones on both sides of it could not be joined later
     with atomically(database, "DEFERRED"):
         extract = journal.extract(database, folder / SCRATCH / "sealing.jsonl", enough_bytes)
-        behind = journal.progress(database)[1] >= 2 * enough_bytes
-    name = write(database, folder, extract.first_position, projection(extract), _HURRIED if behind else _QUICK)
+    name = write(database, folder, extract.first_position, projection(extract), COMPACT if large else _QUICK)
     with atomically(database):
-        _enlist(database, name, extract.first_position, merged=False)
+        _enlist(database, name, extract.first_position, merged=large)
         journal.drop(database, extract)
+    return extract.size
 
 
 def merge_if_due(database: sqlite3.Connection, folder: Path) -> None:
     """Join small segments, so that a query opens few files. No entry is merged twice."""
-    query = "SELECT name, first_position FROM segments WHERE NOT merged ORDER BY first_position LIMIT ?"
-    small = database.execute(query, (MERGE_COUNT,)).fetchall()
-    if len(small) < MERGE_COUNT:
+    _merge(database, folder, at_least=MERGE_COUNT)
+
+
+def _merge(database: sqlite3.Connection, folder: Path, at_least: int) -> None:
+    small = database.execute("SELECT name, first_position FROM segments WHERE NOT merged ORDER BY 2").fetchall()
+    if len(small) < at_least:
         return
     first_position = small[0][1]
     files = ", ".join(exactly(folder / SEGMENTS / name) for name, _ in small)

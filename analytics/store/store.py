@@ -17,6 +17,9 @@ from analytics.store.transaction import Transaction
 from decisions.errors import CheckreinError
 
 SEAL_BYTES: Final = 16 * 2**20
+# A backlog of this size is written once, as one large segment, instead of sealed and then merged.
+LARGE_BYTES: Final = 64 * 2**20
+_MOST_BYTES: Final = 192 * 2**20
 
 
 class StoreBusyError(CheckreinError):
@@ -71,11 +74,13 @@ class Store:
         with self._explained(duckdb.OperationalError), closing(connect(self.folder / DATABASE)) as database:
             return lookup.decisions_of(database, self.folder, keys)
 
+    def unsealed_bytes(self) -> int:
+        with self._writing, self._explained():
+            return journal.progress(self._database)[1]
+
     def seal_if_due(self) -> None:
         """Seal the journal if it has grown large enough. Otherwise this costs one small read."""
-        with self._writing, self._explained():
-            _, unsealed_bytes = journal.progress(self._database)
-        if unsealed_bytes >= self._seal_bytes:
+        if self.unsealed_bytes() >= self._seal_bytes:
             with self._upkeep() as database:
                 self._seal(database)
 
@@ -91,12 +96,13 @@ class Store:
             segments.retire_replaced(database, self.folder)
 
     def _seal(self, database: sqlite3.Connection) -> None:
-        # Only what is due now, or a busy writer could keep this going for ever.
-        for _ in range(journal.progress(database)[1] // self._seal_bytes):
-            if journal.progress(database)[1] < self._seal_bytes:
-                break
-            segments.seal(database, self.folder, self._seal_bytes)
-            segments.merge_if_due(database, self.folder)
+        due = journal.progress(database)[1]  # only what is due now, or a busy writer could keep this going for ever
+        while due >= self._seal_bytes:
+            if due >= LARGE_BYTES:
+                due -= segments.seal(database, self.folder, min(due, _MOST_BYTES), large=True)
+            else:
+                due -= segments.seal(database, self.folder, self._seal_bytes)
+                segments.merge_if_due(database, self.folder)
 
     @contextmanager
     def _upkeep(self) -> Iterator[sqlite3.Connection]:
@@ -104,7 +110,7 @@ class Store:
         import duckdb
 
         scratch = self.folder / SCRATCH
-        with FileLock(self.folder / LOCK), self._explained(duckdb.OperationalError):
+        with self._explained(OSError, duckdb.OperationalError, duckdb.FatalException), FileLock(self.folder / LOCK):
             shutil.rmtree(scratch, ignore_errors=True)  # what a crash left
             scratch.mkdir()
             try:
@@ -121,6 +127,7 @@ class Store:
             yield
         except faults as error:
             busy = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+            cause = str(error).partition("\n")[0]
             raise (StoreBusyError if busy else CheckreinError)(
-                f"cannot use the store in {self.folder}: {error}"
+                f"cannot use the store in {self.folder}: {cause}"
             ) from error

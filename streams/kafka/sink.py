@@ -16,6 +16,9 @@ from streams.kafka.service import Service
 
 COMMIT_BYTES: Final = 16 << 20
 COMMIT_SECONDS: Final = 0.5
+# While it is behind, the sink publishes only after this much or this long: a large segment is far cheaper an entry.
+BACKLOG_BYTES: Final = 128 << 20
+BACKLOG_SECONDS: Final = 5
 
 
 class Sink:
@@ -45,13 +48,17 @@ class Sink:
         with closing(self._consumer), ThreadPoolExecutor(1, "publisher") as publisher:
             self._seek()
             self._store.publish()  # what a killed sink had committed but not published
-            publishing = publisher.submit(self._store.publish)
+            publishing, began = publisher.submit(self._store.publish), time.monotonic()
             while not self._service.stopping.is_set():
-                if records := self._gather():
+                records, is_full = self._gather()
+                if records:
                     entries += self._commit(records)
-                if publishing.done():
+                # Reading waits when upkeep is far behind.
+                if publishing.done() or self._store.unsealed_bytes() >= 2 * BACKLOG_BYTES:
                     publishing.result()
-                    publishing = publisher.submit(self._store.publish)
+                    is_due = self._store.unsealed_bytes() >= BACKLOG_BYTES or time.monotonic() > began + BACKLOG_SECONDS
+                    if is_due or not is_full:
+                        publishing, began = publisher.submit(self._store.publish), time.monotonic()
                 self._service.check(self._is_idle)
         self._store.publish()
         return entries
@@ -73,14 +80,15 @@ class Sink:
             self._next[partition] = wanted if offsets.start <= wanted <= offsets.stop else offsets.start
             self._consumer.seek(TopicPartition(self._topic, partition), self._next[partition])
 
-    def _gather(self) -> list[ConsumerRecord]:
+    def _gather(self) -> tuple[list[ConsumerRecord], bool]:
+        """Also say whether the batch is full."""
         gathered: list[ConsumerRecord] = []
         size, deadline = 0, time.monotonic() + COMMIT_SECONDS
         while size < COMMIT_BYTES and (left := deadline - time.monotonic()) > 0:
             for records in self._consumer.poll(timeout_ms=left * 1000).values():
                 gathered += records
                 size += sum(record.serialized_value_size for record in records)
-        return gathered
+        return gathered, size >= COMMIT_BYTES
 
     def _commit(self, records: list[ConsumerRecord]) -> int:
         self._next.update((record.partition, record.offset + 1) for record in records)
@@ -95,7 +103,6 @@ class Sink:
         for entry in new:
             if isinstance(entry, EventEntry):
                 metrics.latency.observe(max(now - entry.received, 0))
-        self._store.seal_if_due()  # holds reading back when upkeep is behind
         return len(new)
 
     def _is_idle(self) -> bool:

@@ -1,5 +1,7 @@
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import duckdb
 import pytest
@@ -157,3 +159,15 @@ def test_the_next_process_creates_no_view(folder, monkeypatch):
     monkeypatch.delattr(template, "_make")
     store_lines(folder, Life().calls(6).lines)
     assert count_directly(folder) == 6
+
+
+def test_a_backlog_becomes_one_segment_and_segments_stay_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr("analytics.store.store.LARGE_BYTES", 50_000)
+    lines = Life().calls(777).lines
+    for part in (lines[:3], lines[3:6], lines[6:774], lines[774:]):
+        store_lines(tmp_path, part, seal_bytes=1)
+    files = "SELECT min(position), max(position) FROM read_parquet({}) GROUP BY filename ORDER BY 1"
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as private:
+        listed = [str(tmp_path / "segments" / name) for name in segments.listed(private)]
+    assert query(tmp_path, files.format(listed)) == [(1, 6), (7, 774), (775, 777)]
+    assert stored_lines(tmp_path) == lines
