@@ -1,6 +1,11 @@
 """What is left of a run that has gone quiet."""
 
+from typing import Final
+
 from decisions.state import RunState
+
+# A file of events is named by its first 32 lines. Until it has that many, only ids tell its old part as it grows.
+_KEPT_ID_BYTES: Final = 32 * 8
 
 
 def after_idling(state: RunState) -> RunState | None:
@@ -12,5 +17,7 @@ def after_idling(state: RunState) -> RunState | None:
     if state.halts or (bounded and not state.ended):
         return state
     if state.places:
-        return RunState(places=state.places, live=state.live, resumed=True)
+        return RunState(
+            recent_ids=state.recent_ids[-_KEPT_ID_BYTES:], places=state.places, live=state.live, resumed=True
+        )
     return None

@@ -36,7 +36,7 @@ class Answers:
         A search outlives a caller that gives up, so that a later try finds the answer.
         """
         key = (duplicate.run_id, duplicate.life, duplicate.seq)
-        if not duplicate.seq or key in self._known:
+        if duplicate.seq < 1 or key in self._known:
             return self._known.get(key)
         if key not in self._searches:
             self._searches[key] = asyncio.create_task(self._search(key, partition, offset + 1))

@@ -16,9 +16,20 @@ _POLL_MS: Final = 200
 Fetched: TypeAlias = ConsumerRecord[bytes, bytes]
 
 
+class _Consumer(AIOKafkaConsumer):  # type: ignore[misc]
+    async def stop(self) -> None:
+        """While the broker is away, aiokafka lets out the cancellation of a fetch that it has cancelled itself."""
+        try:
+            await super().stop()
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            await self._client.close()
+
+
 def new_consumer(connection: Connection, wait_ms: int) -> AIOKafkaConsumer:
     """Is in no group. The broker holds a fetch for up to `wait_ms` while it has nothing."""
-    return AIOKafkaConsumer(
+    return _Consumer(
         **connection.for_aiokafka(),
         enable_auto_commit=False,
         auto_offset_reset="earliest",

@@ -133,14 +133,25 @@ def test_the_stream_has_its_runs_decisions_and_none_of_observe_mode(serve, tmp_p
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
-def test_a_disk_that_takes_no_more_gives_503_and_decides_nothing(gateway):
+def test_a_disk_that_takes_no_more_gives_503_decides_nothing_and_ends_the_gateway(gateway, serve):
     gateway.decide(call(1))
     before = resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (10_000, before[1]))
     refused = gateway.post("/v1/events", PUSH)
     assert (refused.status, refused.headers["Retry-After"]) == (503, "1")
-    assert "cannot use the store" in gateway.get("/healthz").json["error"]
+    output = gateway.finish(2)
+    assert "cannot use the store" in output.splitlines()[-1]
+    assert "Traceback" not in output
+    gateway = serve()
     assert gateway.get("/v1/runs/r").json["status"] == "running"
-    resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, before)
     assert gateway.decide(PUSH)[0]["action"] == "ask_user"
     wait_until(lambda: gateway.query("SELECT count(*) FROM decisions") == [(2,)])
+
+
+def test_a_gateway_that_cannot_publish_ends_with_one_line(gateway):
+    blocked = gateway.data / "audit.duckdb"
+    blocked.unlink()
+    (blocked / "in the way").mkdir(parents=True)
+    gateway.decide(call(1))
+    _, line = gateway.finish(2).splitlines()
+    assert "cannot publish the reports" in line
