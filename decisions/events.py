@@ -23,7 +23,12 @@ def _in_utc(time: datetime) -> datetime:
         raise ValueError("the time is outside the years 1 to 9999") from None
 
 
-Many = Annotated[tuple[_Item, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+# Each of a million wrong items would get its own message.
+Many = Annotated[
+    tuple[_Item, ...],
+    Field(fail_fast=True),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
 Name = Annotated[str, Field(max_length=MAX_ID_LENGTH)]
 Count = Annotated[int, Field(ge=0, le=10**15)]
@@ -80,7 +85,7 @@ class BlockerReport(_Open):
     impact_level: Annotated[names.ImpactLevel, any_case("impact level", names.ImpactLevel)]
     reason: str | None = None
     required_decision: str | None = None
-    options: tuple[Option | str, ...] = ()
+    options: Annotated[tuple[Option | str, ...], Field(fail_fast=True)] = ()
     evidence_refs: Many[Any] = ()
     suggested_default: str | None = None
 

@@ -10,6 +10,7 @@ from xxhash import xxh32_digest
 from decisions.events import Event
 from decisions.state import RunState, Witness, WitnessName, find_key
 
+MAX_SECONDS_APART: Final = 365 * 24 * 3600  # no session lasts so long, so one of the two clocks is wrong
 _CALLS: Final = 128
 _KEY_BYTES: Final = 4
 
@@ -28,7 +29,7 @@ def is_retold(state: RunState, event: Event) -> bool:
     if type_name == "model.responded":
         if others and _reply_was_told(event, name, time, others):
             return True
-        own.replies_until = max(own.replies_until or 0.0, time)
+        own.replies_until = _later(own.replies_until, time, state.clock)
         own.unnamed_replies |= not getattr(event, "message_id", None)
     elif name == "transcript" and state.live:
         return True
@@ -37,7 +38,7 @@ def is_retold(state: RunState, event: Event) -> bool:
         state.witnesses[name] = own
         if others and (_catches_up(own, key, others) or _call_was_told(event, name, time, others)):
             return True
-        own.calls_until = max(own.calls_until or 0.0, time)
+        own.calls_until = _later(own.calls_until, time, state.clock)
         own.first_call = own.first_call or key
         own.calls += 1
         own.recent_calls = (own.recent_calls + key)[-_CALLS * _KEY_BYTES :]
@@ -48,6 +49,17 @@ def is_retold(state: RunState, event: Event) -> bool:
         return state.live or _call_was_told(event, name, time, others) or _prompt_was_told(event, time, others)
     state.witnesses[name] = own
     return False
+
+
+def _later(until: float | None, time: float, previous: float | None) -> float:
+    """Move on how far a witness has told the run. A far jump, either way, needs two events that agree."""
+    if not until or not time or abs(time - until) <= MAX_SECONDS_APART:
+        return max(until or 0.0, time)
+    return time if previous is not None and abs(time - previous) <= MAX_SECONDS_APART else until
+
+
+def _covers(until: float | None, time: float) -> bool:
+    return until is not None and time <= until and (not time or until - time <= MAX_SECONDS_APART)
 
 
 def _witness_of(event: Event) -> WitnessName | None:
@@ -71,8 +83,7 @@ def _call_was_told(event: Event, name: WitnessName, time: float, others: dict[Wi
     if key and any(find_key(told.recent_calls, key) >= 0 for told in others.values()):
         return True
     return name != "direct" and any(
-        told.calls_until is not None and (_began(event, time) if other == "direct" else time) <= told.calls_until
-        for other, told in others.items()
+        _covers(told.calls_until, _began(event, time) if other == "direct" else time) for other, told in others.items()
     )
 
 
@@ -89,8 +100,7 @@ def _catches_up(own: Witness, key: bytes, others: dict[WitnessName, Witness]) ->
 
 def _prompt_was_told(event: Event, time: float, others: dict[WitnessName, Witness]) -> bool:
     """Whatever is no call and no reply is old news once a later reply is known."""
-    replies = (told.replies_until for told in others.values() if told.replies_until is not None)
-    return event.type != "tool.requested" and any(time <= until for until in replies)
+    return event.type != "tool.requested" and any(_covers(told.replies_until, time) for told in others.values())
 
 
 def _reply_was_told(event: Event, name: WitnessName, time: float, others: dict[WitnessName, Witness]) -> bool:
@@ -100,8 +110,8 @@ def _reply_was_told(event: Event, name: WitnessName, time: float, others: dict[W
         if told.replies_until is None:
             continue
         if name == "export":
-            if not named and (other == "direct" or _began(event, time) <= told.replies_until):
+            if not named and (other == "direct" or _covers(told.replies_until, _began(event, time))):
                 return True
-        elif time <= told.replies_until and (other != "export" or told.unnamed_replies or not named):
+        elif _covers(told.replies_until, time) and (other != "export" or told.unnamed_replies or not named):
             return True
     return False

@@ -7,11 +7,14 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Final
 
+import re2
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from decisions.digests import short_key
 from decisions.state import RunState
+
+_Spec = tuple[GitIgnoreSpec, ...]  # the later patterns first, since they win
 
 _DRIVE: Final = re.compile(r"[A-Za-z]:/")
 _TEMPORARY: Final = re.compile(
@@ -86,12 +89,19 @@ def beyond_scope(state: RunState, writes: Iterable[str]) -> list[str]:
 
 def granting(grants: Sequence[str], path: str) -> str | None:
     """Find the grant, a resolved path or pattern, that reaches this resolved path."""
+    # Most paths meet no pattern, which one pass over all of them shows.
+    patterns = tuple(grant for grant in grants if "*" in grant and not grant.startswith("!"))
+    matched = bool(patterns) and any(part.match_file(path) for part in _spec(patterns, None))
     for grant in grants:
         if path == grant or path.startswith(grant + "/") or (grant == "." and not is_outside(path)):
             return grant
-        if "*" in grant and is_outside(grant) == is_outside(path) and _spec((grant,), None).match_file(path):
+        if matched and "*" in grant and is_outside(grant) == is_outside(path) and _grants(grant, path):
             return grant
     return None
+
+
+def _grants(pattern: str, path: str) -> bool:
+    return any(part.match_file(path) for part in _grant_spec((pattern,), None))
 
 
 def _matches(patterns: tuple[str, ...], workspace: str | None, path: str, *, anywhere: bool) -> bool:
@@ -107,14 +117,16 @@ def _matches(patterns: tuple[str, ...], workspace: str | None, path: str, *, any
     return anywhere and _hit(_spec(patterns, workspace), "../" + path.lstrip("/"))
 
 
-def _hit(spec: GitIgnoreSpec, path: str) -> bool:
-    verdict = spec.check_file(path).include
+def _hit(spec: _Spec, path: str) -> bool:
     # A folder is matched by a pattern for all that it holds, such as `secrets/**`.
-    return spec.match_file(path + "/\0") if verdict is None else verdict
+    for name in (path, path + "/\0"):
+        for part in spec:
+            if (verdict := part.check_file(name).include) is not None:
+                return verdict
+    return False
 
 
-@lru_cache(maxsize=256)
-def _spec(patterns: tuple[str, ...], workspace: str | None) -> GitIgnoreSpec:
+def _compile(patterns: tuple[str, ...], workspace: str | None) -> _Spec:
     compiled: list[GitIgnoreSpecPattern] = []
     for pattern in patterns:
         if pattern.startswith("./") or pattern == ".":
@@ -125,4 +137,17 @@ def _spec(patterns: tuple[str, ...], workspace: str | None) -> GitIgnoreSpec:
             compiled.append(GitIgnoreSpecPattern(pattern))
         except (ValueError, re.error):
             continue  # as in git, a malformed pattern matches nothing
-    return GitIgnoreSpec(compiled, backend="re2")
+    return _in_parts(compiled)
+
+
+def _in_parts(patterns: list[GitIgnoreSpecPattern]) -> _Spec:
+    """RE2 compiles only so much at once. One pattern that is too much for it counts as malformed."""
+    try:
+        return (GitIgnoreSpec(patterns, backend="re2"),)
+    except re2.error:
+        half = len(patterns) // 2
+        return _in_parts(patterns[half:]) + _in_parts(patterns[:half]) if half else ()
+
+
+_spec: Final = lru_cache(maxsize=256)(_compile)
+_grant_spec: Final = lru_cache(maxsize=2048)(_compile)  # apart, as one run can have a thousand

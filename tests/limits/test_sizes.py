@@ -193,7 +193,7 @@ def test_values_are_counted_outside_strings(monkeypatch, stretch, value, values)
 
 
 def test_no_ten_megabytes_hold_too_many_values():
-    assert MAX_VALUES > 10 * MB / len("0,")
+    assert 10 * MB / len("0,") < MAX_VALUES
 
 
 def test_protobuf_fields_are_counted_at_every_depth():

@@ -1,0 +1,69 @@
+"""The figures of docs/limits.md are those of the code."""
+
+import re
+import sys
+
+from decisions import calls, events, step, witnesses
+from decisions.calls import shell, syntax
+from decisions.policy import Policy
+from streams.client import encoding
+from streams.formats import claude_code, native, spans, transcript
+from streams.gateway import bodies, context, feed
+from streams.gateway.events import MAX_EVENTS
+from streams.ingest import limits, records
+from streams.kafka.records import MAX_RECORD_BYTES
+from streams.otel import batches, traces, wire
+from tests.support.cli import ROOT
+
+UNITS = {"KB": 1024, "MB": limits.MB, "hours": 3600, "days": 24 * 3600}
+IN_THE_CODE = {
+    "An event or line, as sent": limits.MAX_LINE_BYTES,
+    "Values in a line, document or request": limits.MAX_VALUES,
+    "Nesting": limits.MAX_NESTING,
+    "Digits of a number": sys.int_info.default_max_str_digits,
+    "An id or name": events.MAX_ID_LENGTH,
+    "Patterns in a list of a scope": events.MAX_SCOPE_PATTERNS,
+    "A text": limits.MAX_TEXT_CHARS,
+    "A stored event": limits.MAX_BODY_BYTES,
+    "Steps of a plan that rules compare": limits.MAX_PLAN_STEPS,
+    "Shell text of a call, here-documents aside": syntax.MAX_SHELL_TEXT,
+    "Pipes in a call": syntax.MAX_PIPES,
+    "Nested shells": shell.MAX_NESTED_SHELLS,
+    "Paths of a call": calls.MAX_PATHS,
+    "Between two sources of [one session](opentelemetry.md#one-session-several-sources)": witnesses.MAX_SECONDS_APART,
+    "Length of a span": spans.MAX_CALL_SECONDS,
+    "Between two events of a run": step.MAX_PAUSE_SECONDS,
+    "A JSON document or array, unpacked": limits.MAX_DOCUMENT_BYTES,
+    "A gzip file, unpacked": limits.MAX_UNPACKED_BYTES,
+    "Rejected records in a row": limits.MAX_REJECTS_IN_A_ROW,
+    "Faulty items in a document": records._MOST_DOCUMENT_FAULTS,
+    "Sessions in a Claude Code log": claude_code.MAX_SESSIONS,
+    "Calls of a log that await their result": transcript.MAX_WAITING_CALLS,
+    "Spans in a trace file": spans.MAX_FILE_SPANS,
+    "Runs that a file of events interleaves": native.MAX_OPEN_RUNS,
+    "A request, packed or unpacked": bodies.MAX_REQUEST_BYTES,
+    "Events in a request": MAX_EVENTS,
+    "Joined gzip streams in a request": bodies.MAX_MEMBERS,
+    "Silence within a body": bodies.SILENCE_SECONDS,
+    "Posts in hand": bodies.MAX_OPEN_POSTS,
+    "Bytes of the posts in hand": bodies.MAX_HELD_BYTES,
+    "Events that await a decision": context.MAX_WAITING_INPUTS,
+    "Readers of the decision stream": feed.MAX_READERS,
+    "Unread by one of them": feed.MAX_UNREAD_BYTES,
+    "Spans or log records in a batch": wire.MAX_ITEMS,
+    "Protobuf fields in a batch": wire.MAX_FIELDS,
+    "Attributes of a resource": batches.MAX_RESOURCE_ATTRIBUTES,
+    "Spans whose outline a process remembers": traces.MOST_SPANS,
+    "A record, as compressed": MAX_RECORD_BYTES,
+    "Events in a record": limits.MAX_RECORD_EVENTS,
+    "[Open runs](kafka.md#open-runs), by default": Policy().runs.max_open,
+    "Nesting that the Python client keeps": encoding.MAX_DEPTH,
+    "Values of a field that it keeps": encoding.MAX_VALUES,
+    "Characters of a text that it keeps": encoding.MAX_FIELD_CHARS,
+}
+
+
+def test_every_figure_is_the_one_in_the_code():
+    page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| ([^|]+) \| ([\d,]+) ?(\w*) \|", page, re.MULTILINE)
+    assert {what: int(number.replace(",", "")) * UNITS.get(unit, 1) for what, number, unit in rows} == IN_THE_CODE
