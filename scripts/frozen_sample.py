@@ -1,0 +1,115 @@
+"""Write a sample of every stored format to tests/frozen/<version>/, for later releases to open.
+
+Run it once for each release, as `python -m scripts.frozen_sample`. The sample of a published release never changes.
+"""
+
+import io
+import json
+import lzma
+import os
+import shutil
+import tarfile
+import time
+import tomllib
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from analytics.reader import connect
+from analytics.store import Store
+from analytics.verify import verify
+from decisions.entries import ENTRY_VERSION, TombstoneEntry, encode_entry, reject_entry
+from decisions.policy import Policy
+from decisions.step import RULES_VERSION
+from streams.alerts.database import Database
+from streams.alerts.evaluator import Evaluator
+from streams.alerts.settings import load_settings
+from streams.embedded import decide_batch, store_policy
+from streams.ingest import ingest
+from streams.kafka.rows import MARK_KEY, Mark, Row, Term, dump_row
+from streams.policy_file import load_policy
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples"
+PUBLISHED_AT = "/srv/checkrein"  # in place of the folder in which the sample is made
+SEAL_BYTES = 13_000  # small enough to give merged and unmerged segments
+OPEN_RUN, EVENTS_BEFORE = "same-test-failure", 30
+FORGOTTEN_RUN = "curt-answer"
+LIVE_RUN = "stuck-on-a-lock"  # it takes the time of its arrival, and so raises an alert
+COUNTED_VIEWS = ("runs", "events", "decisions", "rejects", "alerts")
+
+
+def main() -> None:
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    sample = ROOT / "tests" / "frozen" / version
+    sample.mkdir(parents=True, exist_ok=True)
+    os.environ["CHECKREIN_HOST_DATA"] = PUBLISHED_AT
+    policy = load_policy(Path(shutil.copy(EXAMPLES / "policy" / "policy.toml", sample)))
+    runs = {file.stem: events_of(file) for file in sorted((EXAMPLES / "runs").glob("*.jsonl"))}
+    whole, now = runs.pop(OPEN_RUN), time.time()
+    runs[LIVE_RUN] = [event | {"time": None} for event in runs[LIVE_RUN]]
+    with TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        with Store(folder, seal_bytes=SEAL_BYTES) as store:
+            audit = fill(store, policy, [*chain(*runs.values()), *whole[:EVENTS_BEFORE]], now)
+            row = Row("sample-topic", {0: (EVENTS_BEFORE - 1, 0)}, now, store.state(OPEN_RUN))
+        mark = Mark(row.topic_id, EVENTS_BEFORE, [Term(0, RULES_VERSION, policy.canonical)])
+        proof = verify(folder)
+        assert proof.ok, proof.fault
+        with connect(folder) as connection:
+            counts = {view: connection.sql(f"FROM {view}").shape[0] for view in COUNTED_VIEWS}
+        pack(folder, sample / "store.tar.xz")
+    (sample / "audit.jsonl.xz").write_bytes(lzma.compress(b"\n".join(audit)))
+    changelog = {OPEN_RUN.encode().hex(): dump_row(row).hex(), MARK_KEY.hex(): dump_row(mark).hex()}
+    facts = {"head": proof.head, "rows": counts, "open_run": OPEN_RUN, "forgotten_run": FORGOTTEN_RUN}
+    for file, content in ("changelog", changelog), ("facts", facts), ("next-events", whole[EVENTS_BEFORE:]):
+        (sample / f"{file}.json").write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+    print(f"Wrote {sample}, with the head {proof.head}")
+
+
+def events_of(file: Path) -> list[dict]:
+    lines = file.read_text(encoding="utf-8").splitlines()
+    return [{"id": f"e{number}", **json.loads(line)} for number, line in enumerate(lines, start=1)]
+
+
+def fill(store: Store, policy: Policy, events: list[dict], now: float) -> list[bytes]:
+    """Give the lines that an audit topic would hold for what is stored."""
+    entries = store_policy(store, policy)
+    for event in events:
+        entries += decide_batch(store, policy, [ingest(event, policy, fallback_id="", arrival=now)], now).new
+        store.seal_if_due()
+    others = [
+        reject_entry("runs.jsonl", "line 7", "it is not JSON", '{"type": "tool.fin', now),
+        TombstoneEntry(ENTRY_VERSION, FORGOTTEN_RUN, "request", now, now),
+    ]
+    with store.transaction() as transaction:
+        transaction.append([encode_entry(entry) for entry in others])
+        transaction.set_offsets({"sample-topic:0": len(entries) + len(others)})
+    store.publish()
+    settings = load_settings(EXAMPLES / "alerts.toml")
+    with (
+        closing(Database(store.folder)) as database,
+        closing(Evaluator(database, store.folder, list(settings.rules))) as evaluator,
+    ):
+        evaluator.run_due(settings)
+    store.publish()
+    return [encode_entry(entry) for entry in entries + others]
+
+
+def pack(folder: Path, archive: Path) -> None:
+    """Leave out the working files, and all that tells of this machine."""
+    receipt = folder / "published.json"
+    receipt.write_text(json.dumps(json.loads(receipt.read_bytes()) | {"folder": PUBLISHED_AT}), encoding="utf-8")
+    with tarfile.open(archive, "w:xz") as tar:
+        for file in sorted(folder.rglob("*")):
+            if file.suffix in (".sqlite", ".parquet", ".duckdb") or file == receipt:
+                content = file.read_bytes()
+                assert not any(os.fsencode(path) in content for path in (folder, ROOT)), f"{file.name} holds a path"
+                member = tarfile.TarInfo(file.relative_to(folder).as_posix())
+                member.size = len(content)
+                tar.addfile(member, io.BytesIO(content))
+
+
+if __name__ == "__main__":
+    main()
