@@ -29,3 +29,17 @@ def test_the_readme_lists_every_page():
 def test_every_command_is_in_the_manual():
     manual = "".join(page.read_text(encoding="utf-8") for page in MANUAL)
     assert [name for name in get_command(app).commands if f"checkrein {name}" not in manual] == []
+
+
+def test_every_test_that_the_manual_names_exists():
+    defined = {
+        (name, file)
+        for file in (ROOT / "tests").rglob("test_*.py")
+        for name in re.findall(r"^def (test_\w+)", file.read_text(encoding="utf-8"), re.MULTILINE)
+    }
+    manual = "".join(page.read_text(encoding="utf-8") for page in MANUAL)
+    linked = {(name, ROOT / file) for name, file in re.findall(r"\[`(test_\w+)`\]\(\.\./([^)]+)\)", manual)}
+    assert linked
+    assert linked - defined == set()
+    named = set(re.findall(r"`(test_\w+)`", manual)) - {"test_or_validation_failure"}  # that one is a signal
+    assert named - {name for name, _ in defined} == set()

@@ -12,8 +12,6 @@ from streams.kafka.connection import quiet_clients
 from tests.campaign.campaign import own_broker, run_campaign
 from tests.campaign.faults import EMBEDDED, ON_KAFKA
 
-SHOWN_OF_A_KIND = 5
-
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.campaign", description=__doc__)
@@ -39,12 +37,7 @@ def _report(folder, seed, rounds, **options):
     began = time.monotonic()
     result = run_campaign(folder, seed, rounds, **options)
     print(f"{folder.name}, seed {seed}: {result.faults.total()} faults in {time.monotonic() - began:.0f} s")
-    for name, value in [*sorted(result.faults.items()), *result.facts.items()]:
-        print(f"  {name}: {value}")
-    for kind, number in result.kinds.items():
-        alike = [finding for finding in result.findings if finding.startswith(kind)]
-        print(f"FAILED, {number} times:", *alike[:SHOWN_OF_A_KIND], sep="\n  ")
-    print("Some checks failed." if result.findings else "All checks passed.", flush=True)
+    print(result.summary(), flush=True)
     return not result.findings
 
 

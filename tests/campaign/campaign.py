@@ -10,6 +10,8 @@ from tests.campaign import checks
 from tests.campaign.faults import in_order, join, name_of
 from tests.campaign.rig import Rig
 
+SHOWN_OF_A_KIND = 5
+
 
 @dataclass
 class Result:
@@ -20,6 +22,13 @@ class Result:
     @property
     def kinds(self):
         return Counter(finding.partition(":")[0] for finding in self.findings)
+
+    def summary(self):
+        lines = [f"  {name}: {value}" for name, value in [*sorted(self.faults.items()), *self.facts.items()]]
+        for kind, number in self.kinds.items():
+            alike = [finding for finding in self.findings if finding.startswith(kind)]
+            lines += [f"FAILED, {number} times:", *(f"  {finding}" for finding in alike[:SHOWN_OF_A_KIND])]
+        return "\n".join([*lines, "Some checks failed." if self.findings else "All checks passed."])
 
 
 def own_broker(folder):

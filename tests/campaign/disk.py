@@ -54,8 +54,6 @@ class FileSizeLimit:
 
     @contextmanager
     def full(self, process):
-        _, hard = before = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (_FILE_BYTES, hard))
+        """The limit ends with the process."""
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (_FILE_BYTES, _FILE_BYTES))
         yield lambda: None
-        if process.status() is None:
-            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, before)

@@ -45,11 +45,11 @@ def fill_disk(rig, service, dice):
     process = service.process
     with rig.disk.full(process) as fill:
 
-        def owns_up():
+        def has_exited():
             fill()
-            return process.status() is not None or (service.name == "gateway" and process.get("/healthz")[0] == 503)
+            return process.status() is not None
 
-        rig.wait(owns_up, f"{service.name} looks healthy on a full disk")
+        rig.wait(has_exited, f"{service.name} stays up on a full disk")
         time.sleep(dice.uniform(0, 1))  # a restart may meet the full disk too
 
 

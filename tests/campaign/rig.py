@@ -124,7 +124,7 @@ class Rig:
         wanted = {(run_id,) for probe in probes for run_id in probe.result()}
         stored = "SELECT run_id FROM stored.entries WHERE event_id = 'probe'"
         self.wait((self.data / "audit.duckdb").exists, stalled)
-        self.wait(lambda: wanted <= set(query(self.data, stored)), stalled, pause=0.5)
+        self.wait(lambda: wanted <= set(query(self.data, stored)), stalled, pause=1)
 
     def end_traffic(self):
         self._quiet.set()

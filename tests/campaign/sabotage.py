@@ -7,6 +7,7 @@ from analytics.store import store
 from streams.kafka.writer import Writer
 
 _GAP_SECONDS = 0.5  # the wrong step is made slow, so that a few faults are enough to meet it
+_STAGES = ("_log", "_settle")  # the tasks of a worker that write its batches
 
 
 def state_first():
@@ -41,10 +42,10 @@ def _reorder(first):
     """Hold a worker's writes until the state is due, then make one ahead of the rest. Acknowledging stays last."""
     deliver, held = Writer.deliver, []
 
-    async def reordered(writer, topic, records):
-        if topic.endswith("telemetry"):
-            return await deliver(writer, topic, records)
-        held.append((writer, topic, records))
+    async def reordered(writer, topic, *records):
+        if asyncio.current_task().get_coro().__name__ not in _STAGES or topic.endswith("telemetry"):
+            return await deliver(writer, topic, *records)
+        held.append((writer, topic, *records))
         if topic.endswith("changelog"):
             writes, held[:] = list(held), []
             for write in [write for write in writes if write[1].endswith(first)]:

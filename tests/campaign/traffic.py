@@ -13,8 +13,7 @@ from kafka.errors import KafkaError
 from streams.kafka.cluster import DEFAULT_PARTITIONS
 from streams.kafka.records import partition_of
 from tests.campaign.processes import Failure, request
-from tests.campaign.runs import interleaved
-from tests.support.events import asks
+from tests.campaign.runs import interleaved, probe
 
 _RETRY_SECONDS = 0.2
 
@@ -51,7 +50,7 @@ class Route:
 
 
 class ThroughGateway(Route):
-    WIDTH, PAUSE_SECONDS = 2, 0.15
+    WIDTH, PAUSE_SECONDS = 2, 0.25
 
     def __init__(self, over, gateways):
         super().__init__(over)
@@ -60,7 +59,7 @@ class ThroughGateway(Route):
         self.answers = []  # the events of each request that got 200, and the decisions that it was told
 
     def probe(self, name):
-        self.send([[asks("ls", run_id=name, id="probe", time=0)]])
+        self.send([probe(name)])
         return [name]
 
     def _deliver(self, wave):
@@ -82,17 +81,18 @@ class ThroughGateway(Route):
 
 
 class StraightToKafka(Route):
-    WIDTH, PAUSE_SECONDS = 4, 0.1
+    WIDTH, PAUSE_SECONDS = 4, 0.15
 
     def __init__(self, over, connection):
         super().__init__(over)
         self._topic = connection.telemetry
+        # Not idempotent, so that its own retries repeat events too.
         self.producer = KafkaProducer(**connection.for_kafka_python(), enable_idempotence=False, acks="all")
 
     def probe(self, name):
         """Send an event to each partition."""
         names = {partition_of(f"{name}-{n}", DEFAULT_PARTITIONS): f"{name}-{n}" for n in range(200)}.values()
-        self._deliver(wave := [[asks("ls", run_id=run_id, id="probe", time=0)] for run_id in names], stray=False)
+        self._deliver(wave := [probe(run_id) for run_id in names], stray=False)
         self.sent.update((events[0]["run_id"], events) for events in wave)
         return list(names)
 
