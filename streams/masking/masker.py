@@ -27,6 +27,7 @@ _MOST_PASSES = 4
 # A user's pattern leaves these alone, since a sender must know them again in the answer.
 _IDS = frozenset({"type", "time", "id", "run_id", "call_id", "agent_id", "task_id", "parent_run_id", "decision_id"})
 _IDS |= {"message_id", "hook_event_name", "session_id", "tool_use_id"}
+_LAST_KEY_LINE = rb"(?=.*[a-z0-9][A-Z])(?:[A-Za-z0-9+/=]{4}){2,8}"
 _NEXT_COMMAND = rb";\s|&&|\|\||\s\||\$\(|`"
 
 
@@ -94,6 +95,8 @@ class Masker:
     def fragment(self, text: str) -> str:
         """Mask a piece of something larger, which may be a line from the middle of a private key."""
         masked = self.text(text).encode(errors="replace")
+        if re.fullmatch(_LAST_KEY_LINE, masked):
+            return mark(masked).decode()
         return _replaced(masked, [(span, b"") for span in key_lines(masked)]).decode(errors="replace")
 
 

@@ -48,16 +48,17 @@ def receiver():
             server.requests.append(self)
             server.open.wait()
             self.send_response(status)
-            for name, value in {"Content-Length": "2", **server.reply_headers}.items():
+            for name, value in {"Content-Length": str(len(server.reply)), **server.reply_headers}.items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(b"ok")
+            self.wfile.write(server.reply)
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.status, server.reply_headers, server.open = [], 200, {}, threading.Event()
+        server.reply = b"ok"
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.open.set()
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
