@@ -1,13 +1,13 @@
 """What a tool call is: its kind, paths, risks and result."""
 
 from collections import OrderedDict
-from collections.abc import Callable
 from typing import Any, Final
 
 from msgspec.structs import replace
 
 from decisions.calls import outcome
 from decisions.calls.arguments import call_digest, decode, is_placeholder
+from decisions.calls.facts import Facts, as_derived
 from decisions.calls.governor import own_files_near, writes_control
 from decisions.calls.intent import Change, Intent
 from decisions.calls.paths import resolve
@@ -18,34 +18,35 @@ from decisions.events import ToolCall, ToolFinished
 from decisions.policy.calls import CallsPolicy
 from decisions.signatures import count_failing, name_failure, result_digest
 
-__all__ = ["describe_call", "step_digests"]
+__all__ = ["as_derived", "describe_call", "step_digests"]
 
 MAX_PATHS: Final = 1000
 """A call that names more paths is flagged `high_risk`, since the rules cannot see the rest."""
-
-_Facts = dict[str, Any]
 
 # Each call comes twice, requested and finished, with the calls of other runs between the two.
 # The cache is keyed by digest and takes only small results, so it keeps no long input alive.
 _CACHED_CALLS: Final = 2048
 _CACHED_CHARS: Final = 1000
 _CACHED_PARTS: Final = 50
-_recent: OrderedDict[str, tuple[CallsPolicy, Intent, _Facts]] = OrderedDict()
-_validated: Final[Callable[[_Facts], Derived]] = Derived.__pydantic_validator__.validate_python
+_recent: OrderedDict[str, tuple[CallsPolicy, Intent, Facts]] = OrderedDict()
 
 
 def describe_call(call: ToolCall, policy: CallsPolicy) -> Derived:
     """Work out the facts about a requested or finished call from its whole, uncut text."""
-    intent, facts = _understand(call.tool or "", decode(call.input), policy)
+    intent, facts = _understand(_tool(call), decode(call.input), policy)
     if call.kind is not None or call.paths is not None:
         intent = _as_producer_says(intent, call)
         facts = _input_facts(intent, facts["call"], policy)
     if type(call) is ToolFinished:  # `isinstance` is slow on models.
         facts = facts | _result_facts(intent, call, policy, recorded=facts["call"] is not None)
-    return _validated(facts)
+    return as_derived(facts)
 
 
-def _understand(tool: str, given: Any, policy: CallsPolicy) -> tuple[Intent, _Facts]:
+def _tool(call: ToolCall) -> str:
+    return (call.tool or "").strip()
+
+
+def _understand(tool: str, given: Any, policy: CallsPolicy) -> tuple[Intent, Facts]:
     key = call_digest(tool, given)
     if key and (known := _recent.get(key)) and known[0] is policy:
         return known[1:]
@@ -84,8 +85,8 @@ def _as_producer_says(intent: Intent, call: ToolCall) -> Intent:
     return stated
 
 
-def _input_facts(intent: Intent, key: str | None, policy: CallsPolicy) -> _Facts:
-    facts: _Facts = {"kind": intent.kind, "call": key, "label": intent.label or None}
+def _input_facts(intent: Intent, key: str | None, policy: CallsPolicy) -> Facts:
+    facts: Facts = {"kind": intent.kind, "call": key, "label": intent.label or None}
     flags = intent.flags
     for name, paths in (("paths", intent.paths), ("writes", intent.writes), ("deletes", intent.deletes)):
         if paths:
@@ -99,13 +100,13 @@ def _input_facts(intent: Intent, key: str | None, policy: CallsPolicy) -> _Facts
     if intent.check:
         facts.update(check=intent.check, script=intent.script)
     if intent.waits is not None:
-        facts["waits"] = intent.waits
+        facts["waits"] = float(intent.waits)
     if intent.plan:
         facts.update(plan=intent.plan, extends_plan=intent.extends_plan)
     return facts
 
 
-def _result_facts(intent: Intent, call: ToolFinished, policy: CallsPolicy, *, recorded: bool) -> _Facts:
+def _result_facts(intent: Intent, call: ToolFinished, policy: CallsPolicy, *, recorded: bool) -> Facts:
     output = outcome.read_output(call.output)
     text = output.text or ""
     exit_code = output.exit_code if call.exit_code is None else call.exit_code
@@ -113,9 +114,9 @@ def _result_facts(intent: Intent, call: ToolFinished, policy: CallsPolicy, *, re
         exit_code = outcome.stated_exit_code(text)
     ok = call.ok
     if ok is None and (output.text is not None or exit_code is not None):
-        ok = not (output.failed or (policy.tools and policy.says_failed(call.tool or "", text)))
+        ok = not (output.failed or (policy.tools and policy.says_failed(_tool(call), text)))
         ok = ok and outcome.succeeded(intent, text, exit_code)
-    facts: _Facts = {"ok": ok}
+    facts: Facts = {"ok": ok}
     if output.text is not None and not (is_placeholder(text) and text.strip()):
         facts["result"] = result_digest(text)
     if ok is False and "result" not in facts:
@@ -133,7 +134,7 @@ def _result_facts(intent: Intent, call: ToolFinished, policy: CallsPolicy, *, re
     return facts
 
 
-def _failure_facts(intent: Intent, text: str, exit_code: int | None) -> _Facts:
+def _failure_facts(intent: Intent, text: str, exit_code: int | None) -> Facts:
     failure = name_failure(outcome.error_lines(intent, text), exit_code)
     return {
         "signature": failure.signature,

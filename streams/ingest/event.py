@@ -5,7 +5,7 @@ from typing import Any, Final, NamedTuple
 
 from pydantic import ValidationError
 
-from decisions.calls import describe_call, step_digests
+from decisions.calls import as_derived, describe_call, step_digests
 from decisions.derived import Derived, Place
 from decisions.errors import in_words
 from decisions.events import (
@@ -62,7 +62,7 @@ def ingest(
         fields["time"] = datetime.fromtimestamp(arrival, UTC) if 0 <= arrival < _LAST_SECOND else arrival
 
     event = _validate(model, fields, _NOT_YET_DERIVED)
-    event.derived = derived = _derive(event, policy)
+    vars(event)["derived"] = derived = _derive(event, policy)
     if place:
         derived.place = place
     if derived.cause:  # it is unescaped and without colours, which may show a secret that was split
@@ -111,7 +111,7 @@ def _derive(event: Event, policy: Policy) -> Derived:
     if type(event) is TaskFailed:
         failure = name_failure((event.message or "").strip() or event.error_kind or "the task failed")
         return Derived(signature=failure.signature, cause=failure.cause)
-    return Derived()
+    return as_derived({})
 
 
 def _cut_to_size(event: Event, fields: dict[str, Any]) -> Ingested:

@@ -75,3 +75,9 @@ def test_named_tools_are_flagged_alike():
     assert requested("mcp__postgres__query", {"sql": "DROP TABLE users"}).flags == ("destructive",)
     assert requested("WebSearch", {"query": "drop table in postgres"}).flags == ()
     assert requested("Write", {"file_path": "down.sql", "content": "DROP TABLE users"}).flags == ()
+
+
+def test_blanks_around_a_tools_name_hide_no_risk():
+    padded = requested(" bash\n", {"command": "git push -f"})
+    assert padded.flags == ("destructive",)
+    assert padded == requested("bash", {"command": "git push -f"})

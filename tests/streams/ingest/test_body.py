@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from decisions.derived import Place
+from decisions.derived import Derived, Place
 from decisions.events import load_event
 from decisions.policy import Policy
 from streams.ingest import ingest
@@ -29,3 +29,4 @@ def test_the_body_is_what_pydantic_would_write_and_gives_the_event_back(raw, pla
     event, body = ingest({**raw, "run_id": "r"}, Policy(), fallback_id="e", arrival=1.8e9, place=place)
     assert json.loads(body) == json.loads(event.model_dump_json(exclude_defaults=True))
     assert load_event(body).model_dump() == event.model_dump()
+    assert repr(event.derived) == repr(Derived.model_validate(vars(event.derived)))
