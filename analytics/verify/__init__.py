@@ -15,7 +15,7 @@ from analytics.verify.evidence import Evidence, first_line, gather, segment_file
 from analytics.verify.findings import Fault, FaultFound, Proof
 from analytics.verify.head import Head
 from analytics.verify.log import Log
-from analytics.verify.published import check_snapshot
+from analytics.verify.published import check_snapshot, proved_record
 from analytics.verify.rows import Read, batches, segment_query
 from decisions.errors import CheckreinError
 
@@ -48,11 +48,13 @@ def verify(folder: Path, kept: Head | None = None, progress: Progress = lambda *
 
 
 def _prove(evidence: Evidence, files: set[str], kept: Head | None, proof: Proof, progress: Progress) -> None:
+    if evidence.database.execute("SELECT 1 FROM progress").fetchall() != [(1,)]:
+        raise FaultFound(Fault("changed", "its count of rows is gone or doubled", DATABASE, field="progress"))
     log = Log(evidence.database, kept, proof)
     total, _ = journal.progress(evidence.database)
     with (evidence.scratch / "fingerprints").open("w+b") as proved:
         for batch in batches(evidence):
-            proved.writelines(_check_batch(evidence, log, batch))
+            proved.writelines(map(proved_record, (read.row for read in batch), _check_batch(evidence, log, batch)))
             progress(proof.rows, total)
         log.finish()
         _check_files(evidence, files)

@@ -5,7 +5,6 @@ from hashlib import sha256
 from typing import Final
 
 import msgspec
-from pydantic import ValidationError
 
 from analytics.sql_files import sql_file
 from analytics.store.folder import DATABASE
@@ -133,15 +132,14 @@ class Chains:
         if not (policy := self._policies.named(entry.policy_version)):
             chain.hash_only = "a policy that is not stored or is another release's"
             return None
-        body = bytes(entry.event)
-        try:
-            event = load_event(body)
-        except ValidationError:
-            raise row.fault("changed", "its event is not one that could have been accepted", "event") from None
         # What tells repeats rests on input that was dropped too. No rule reads it, and a stored event was no repeat.
         state = chain.state
         state.recent_ids, state.places, state.batches, state.witnesses, state.live = b"", {}, {}, {}, False
-        return record(state, event, body, policy, entry.received).line
+        body = bytes(entry.event)
+        try:
+            return record(state, load_event(body), body, policy, entry.received).line
+        except Exception as error:  # an event that is invalid, or that the rules fail on, is never stored
+            raise row.fault("changed", f"its event cannot be decided ({type(error).__name__})", "event") from error
 
     def _count(self, chain: _Chain, entry: EventEntry) -> None:
         chain.seq, chain.hash = entry.seq, entry.hash

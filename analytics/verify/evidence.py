@@ -17,7 +17,7 @@ from analytics.store.folder import DATABASE, SEGMENTS, SNAPSHOT
 from analytics.store.snapshot import Receipt, last_receipt
 from analytics.verify.findings import Fault, FaultFound
 
-_MEMORY: Final = "200MB"  # DuckDB sorts what is larger on disk
+_MEMORY: Final = "400MB"  # DuckDB sorts what is larger on disk
 
 
 @dataclass(frozen=True)

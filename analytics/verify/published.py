@@ -1,6 +1,7 @@
 """Whether `audit.duckdb`, as it lies in the folder, shows the rows that were proved, through this release's views."""
 
 import re
+import struct
 from collections.abc import Iterator
 from typing import BinaryIO, Final
 
@@ -17,23 +18,28 @@ _ENTRIES: Final = "FROM audit.stored.entries"
 _VERSION: Final = "SELECT comment FROM duckdb_tables() WHERE database_name = 'audit' AND table_name = 'unsealed'"
 _REMEDY: Final = "`checkrein report runs` publishes"
 _EXCLUDED: Final = re.compile(r'(?<=\* EXCLUDE \()[\w.", ]+(?=\))')
-_FINGERPRINT_BYTES: Final = 32
+_PROVED: Final = struct.Struct("?32s")
 _FETCH_ROWS: Final = 2048
 
 
+def proved_record(row: Row, fingerprint: bytes) -> bytes:
+    return _PROVED.pack(row.line.startswith(b'{"kind":"removed"'), fingerprint)
+
+
 def check_snapshot(evidence: Evidence, proved: BinaryIO, rows: int, last_tombstone: int) -> Iterator[str]:
-    """Give a note for whatever could not be checked. `proved` holds the fingerprint of each row."""
+    """Give a note for whatever could not be checked. `proved` holds the `proved_record` of each row."""
     published = evidence.receipt.position if evidence.receipt else 0
     if not evidence.has_snapshot:
         if rows:
             yield f"There is no {SNAPSHOT}; {_REMEDY} one."
     elif evidence.snapshot_error:
         raise _fault("changed", f"it cannot be opened: {evidence.snapshot_error}")
-    elif last_tombstone > published:
-        yield f"{SNAPSHOT} was not checked, since it may be older than the last forgetting; {_REMEDY} it again."
     else:
         try:
-            shown = _check_rows(evidence, proved, rows)
+            query = f"SELECT 1 {_ENTRIES} WHERE position = ?"
+            if outdated := last_tombstone > 0 and not evidence.engine.execute(query, [last_tombstone]).fetchall():
+                yield f"{SNAPSHOT} is older than the last forgetting; {_REMEDY} it again."
+            shown = _check_rows(evidence, proved, rows, outdated)
             if shown < published:
                 raise _fault("removed", f"{published} rows were published, and it shows {shown}", shown + 1)
             if evidence.engine.execute(_VERSION).fetchall() == [(template.version(),)]:
@@ -48,19 +54,19 @@ def check_snapshot(evidence: Evidence, proved: BinaryIO, rows: int, last_tombsto
             yield f"Rows after {shown} are not in {SNAPSHOT} yet."
 
 
-def _check_rows(evidence: Evidence, proved: BinaryIO, rows: int) -> int:
+def _check_rows(evidence: Evidence, proved: BinaryIO, rows: int, outdated: bool) -> int:
     evidence.engine.execute(sql_file("verify/fingerprints", rows=_ENTRIES, line="NULL"))
     shown = 0
     while fetched := evidence.engine.fetchmany(_FETCH_ROWS):
         for position, fingerprint, _ in fetched:
-            expected = proved.read(_FINGERPRINT_BYTES)
+            is_placeholder, expected = _PROVED.unpack(proved.read(_PROVED.size) or bytes(_PROVED.size))
             if position <= shown:
                 raise _fault("added", "another row has its position", position)
             if position > rows:
                 raise _row(evidence, position).fault("added", "the log has no such row")
             if position > shown + 1:
                 raise _fault("removed", "the log has it, and reports do not", shown + 1)
-            if fingerprint != expected:
+            if fingerprint != expected and not (outdated and is_placeholder):
                 row = _row(evidence, position)
                 raise column_fault(evidence, row, _ENTRIES) or row.fault("changed", "it is not the log's row", "line")
             shown = position

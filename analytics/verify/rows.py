@@ -12,7 +12,7 @@ from analytics.verify.evidence import Evidence, first_line
 from analytics.verify.findings import Fault, FaultFound, Row
 
 _BATCH_BYTES: Final = 4 * 2**20
-_FETCH_ROWS: Final = 256
+_WINDOW_BYTES: Final = 8 * 2**20
 
 
 class Read(NamedTuple):
@@ -76,11 +76,14 @@ def _sealed(evidence: Evidence, file: str, first: int) -> Iterator[Read]:
     (evidence.folder / file).open("rb").close()  # a file that this user may not read is no fault of the store
     rows = segment_query(evidence, file)
     try:
-        with evidence.engine.cursor() as cursor:
-            cursor.execute(sql_file("verify/fingerprints", rows=rows, line="encode(line)"))
-            while fetched := cursor.fetchmany(_FETCH_ROWS):
-                for position, fingerprint, line in fetched:
-                    yield Read(Row(position, line or b"", file), fingerprint)
+        windows = evidence.engine.execute(sql_file("verify/windows", rows=rows, bytes=_WINDOW_BYTES)).fetchall()
+        for low, high in windows:
+            if low is None:
+                raise FaultFound(Fault("changed", "a row has no position", file, field="position"))
+            window = f"{rows} WHERE position BETWEEN {low} AND {high}"
+            query = sql_file("verify/fingerprints", rows=window, line="encode(line)")
+            for position, fingerprint, line in evidence.engine.execute(query).fetchall():
+                yield Read(Row(position, line or b"", file), fingerprint)
     except duckdb.OutOfMemoryException:
         raise
     except duckdb.Error as error:

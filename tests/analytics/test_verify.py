@@ -12,7 +12,7 @@ from msgspec import Raw
 
 from analytics import verify as proving
 from analytics.history import open_history
-from analytics.store import Store
+from analytics.store import Store, snapshot
 from analytics.verify import Head, chains, evidence, rows, verify
 from decisions.entries import TombstoneEntry, decode_entry, encode_entry, placeholder, reject_entry, seal
 from decisions.errors import CheckreinError
@@ -145,7 +145,8 @@ def test_a_sound_store_is_decided_again_under_each_entrys_policy(original):
 
 
 def test_what_is_held_in_memory_does_not_change_the_outcome(tmp_path, monkeypatch):
-    store_lines(tmp_path, POLICIES + [line for lines in zip(A, B, C, strict=True) for line in lines])
+    store_lines(tmp_path, POLICIES + [line for lines in zip(A, B, C, strict=True) for line in lines], seal_bytes=1000)
+    monkeypatch.setattr(rows, "_WINDOW_BYTES", 9000)
     monkeypatch.setattr(chains, "_HELD_LIVES", 2)
     monkeypatch.setattr(rows, "_BATCH_BYTES", 20_000)
     proof = verify(tmp_path)
@@ -163,6 +164,7 @@ def test_what_is_held_in_memory_does_not_change_the_outcome(tmp_path, monkeypatc
         ("DELETE FROM rows WHERE seq = 4", ("removed", 14, None, None, None)),
         ("INSERT INTO rows FROM rows WHERE seq = 4", ("added", 14, "b", 4, None)),
         ("UPDATE rows SET position = 27 - position WHERE seq IN (3, 4)", ("removed", 13, "b", 3, None)),
+        ("UPDATE rows SET position = NULL WHERE seq = 4", ("changed", None, None, None, "position")),
         ("ALTER TABLE rows DROP COLUMN step", ("changed", 11, "b", 1, "step")),
     ],
 )
@@ -236,6 +238,7 @@ def test_a_removed_tail(store):
         ({"decision": Raw(b"null")}, "decision"),
         ({"effort": "high_assurance", "step": 0}, "step"),
         ({"closed": ("some-halt",)}, "closed"),
+        ({"event": [b'"tool":"bash"', b'"tool":[]']}, "event"),
     ],
 )
 def test_a_forged_result_with_a_sound_chain(store, change, field):
@@ -283,7 +286,9 @@ def test_a_file_that_is_no_database(store, name):
     assert found(store) == ("changed", None, None, None, None, name)
 
 
-def test_a_deleted_private_database(store):
+def test_an_emptied_or_deleted_private_database(store):
+    private(store, "DELETE FROM progress")
+    assert found(store) == ("changed", None, None, None, "progress", "store.sqlite")
     (store / "store.sqlite").unlink()
     assert found(store) == ("removed", None, None, None, None, "store.sqlite")
 
@@ -310,6 +315,18 @@ def test_a_kept_head_holds_while_the_store_grows_and_forgets(store, head):
     assert found(store)[:2] == ("changed", 44)
     private(store, edit, tombstone.replace(b'"rows":9', b'"rows":8'), first)
     assert found(store)[0] == "removed"
+
+
+def test_a_snapshot_from_before_a_forgetting_is_still_checked(store, monkeypatch):
+    forget(store, "c")
+    monkeypatch.setattr(snapshot, "publish", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        store_lines(store, [])
+    proof = verify(store)
+    assert (proof.fault, proof.forgotten_rows) == (None, 8)
+    assert any("older than the last forgetting" in note for note in proof.notes)
+    alter_snapshot(store, "UPDATE stored.unsealed SET action = 'continue' WHERE position = 35")
+    assert found(store) == ("changed", 35, "d", 8, "action", "audit.duckdb")
 
 
 @pytest.mark.parametrize("version", [0, 99])
