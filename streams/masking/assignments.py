@@ -128,10 +128,13 @@ def _quoted(text: bytes, name: bytes, at: int) -> Span | None:
     opening = re.compile(_QUOTE).match(text, at)
     assert opening
     quote, start = opening[0], opening.end()
-    before = re.split(rb"\n|\\n", text[max(0, at - _LOOK_BACK) : at])[-1]
+    before = text[max(0, at - _LOOK_BACK) : at].rpartition(b"\n")[2].rpartition(b"\\n")[2]
     # In `grep "password=" .env; rm "x"` the quote closes a text, and what follows is no value.
-    opens = len(re.findall(rb"(?<!\\)" + re.escape(quote), before)) % 2 == 0
+    opens = (before.count(quote) - before.count(b"\\" + quote)) % 2 == 0
     closed = re.compile(rb"([^\n`]{0,%d}?)(?<!\\)%b" % (_LONGEST_PHRASE, re.escape(quote))).match(text, start)
+    # A long line is not seen from its start, so there it goes by the look of the value and of JSON.
+    if closed and len(before) == _LOOK_BACK:
+        opens = text[at - 2 : at] in (b'":', b": ") or not re.search(rb"[;&|<>]|^[\s,]", closed[1])
     if closed and opens and _is_one_value(closed[1]):
         return closed.span(1) if is_secret(name, closed[1]) else None
     bare = re.compile(_BARE).match(text, start)

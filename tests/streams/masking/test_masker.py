@@ -104,6 +104,11 @@ def test_ordinary_text_stays(text):
     assert mask(text) == text
 
 
+def test_a_long_line_of_json_loses_every_password():
+    rows = [{"note": "n" * length, "password": "a&b;c"} for length in range(200)]
+    assert {shown(row["password"]) for row in json.loads(mask(json.dumps(rows)))} == {"#"}
+
+
 def test_equal_secrets_get_equal_marks_and_others_do_not():
     assert len({mask(f"PASSWORD={noise(12)}") for _ in range(2000)}) == 2000
     assert mask(f"a {TOKENS[0]}")[2:] == mask(f"KEY is {TOKENS[0]}")[7:]
