@@ -79,14 +79,17 @@ class Chains:
         """Of a forgotten run only a new life is taken, live and from its start, since only that can be verified."""
         if entry.received <= bar.until:
             return True
-        if head.seq and not bar.on_request:
-            return False
+        if not bar.on_request and (head.seq or (entry.seq == 1 and self._has_a_life(entry.run_id))):
+            return False  # retention took only an earlier life, and left the state that tells repeats
         if entry.seq <= head.seq + 1 and entry.life not in bar.lives and not _is_recorded(entry):
             return False
         self._note(
             entry, None, f"the run was forgotten at {bar.when}; entries that repeat or continue it are not stored"
         )
         return True
+
+    def _has_a_life(self, run_id: str) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM lives WHERE run_id = ?", (run_id,)).fetchone())
 
     def _breaks_in(self, entry: EventEntry, head: _Head) -> bool:
         """Say whether an entry that does not follow its life's head is new all the same."""

@@ -175,3 +175,14 @@ def test_retention_takes_whole_old_lives_and_spares_open_halts(tmp_path):
     assert runs(tmp_path) == [("going on", 2), ("gone", 3), ("halted", 1), ("resumed", 2)]
     assert query(tmp_path, "SELECT source FROM rejects") == [(f"{NOW + 1}",)]
     assert files_with(tmp_path, TEXT) == ["models.json"]  # which keeps the names of models, and nothing else
+
+
+def test_a_file_goes_on_being_stored_while_retention_leaves_one_of_its_lives(tmp_path):
+    def part(run_id, number):
+        life = Life(run_id, life=f"part {number}", received=RECEIVED + 100 * number)
+        return life.add("tool.finished", derived={"place": {"source": "a.jsonl"}})
+
+    store_lives(tmp_path, part("growing", 0), part("growing", 2), part("gone", 0))
+    store_lines(tmp_path, lines_of(forgetting.by_retention(tmp_path, NOW, NOW + 150)))
+    store_lives(tmp_path, part("growing", 3), part("gone", 3))
+    assert runs(tmp_path) == [("growing", 2)]
