@@ -39,9 +39,10 @@ def _trajectory(document: Json, run: Transcript, prompted: bool) -> Iterator[Fou
         run.step += 1
         if step.get("is_copied_context"):
             continue
-        if step.get("source") == "agent":
+        source = string(step, "source").strip().lower()
+        if source == "agent":
             yield from _agent_step(step, run)
-        elif step.get("source") == "user" and prompted:
+        elif source == "user" and prompted:
             yield run.event("user.prompted", time=step.get("timestamp"), text=text_of(step.get("message")))
 
 
@@ -77,7 +78,7 @@ def _paired(calls: list[Json], results: list[Json]) -> list[tuple[Json, Json]]:
     named = {string(result, "source_call_id"): result for result in results if result.get("source_call_id")}
     unnamed = [result for result in results if not result.get("source_call_id")]
     pairs = [
-        (call, named.pop(string(call, "tool_call_id"), None) or (unnamed.pop() if unnamed else {}))
+        (call, named.pop(string(call, "tool_call_id"), {}) or (unnamed.pop() if unnamed else {}))
         for call in reversed(calls)
     ]
     return [*(({}, result) for result in unnamed), *reversed(pairs)]

@@ -9,6 +9,7 @@ from streams.formats.reader import Json
 from streams.ingest.limits import MAX_VALUES
 from streams.ingest.sizes import has_too_many_values
 
+_NUMBER: Final = re.compile(r"-?[0-9]{1,18}(?:\.[0-9]{1,18})?")
 _BENCHMARK_NAME: Final = re.compile(r"[\w.-]{1,100}?__([\w.-]{1,100}?)(?:-\d+)?")  # owner__repository-1234
 
 
@@ -30,6 +31,8 @@ def name_in(value: Any, *keys: str) -> str:
 
 def number(value: Any, *keys: str) -> float | None:
     found = dig(value, *keys)
+    if isinstance(found, str) and _NUMBER.fullmatch(found):
+        return int(found) if found.isdigit() else float(found)
     return found if isinstance(found, int | float) and abs(found) < 2**64 else None
 
 
