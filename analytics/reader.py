@@ -25,7 +25,7 @@ def connect(folder: Path, *, hint: bool = True) -> duckdb.DuckDBPyConnection:
     folder = folder.resolve()
     if folder.is_file():
         raise CheckreinError(f"{folder} is a file; give the folder that holds {SNAPSHOT}")
-    if _can_catch_up(folder):
+    if is_writable_here(folder):
         with Store(folder) as store:
             store.publish()
     connection = _attach(folder) if (folder / SNAPSHOT).exists() else _attach_empty()
@@ -35,7 +35,7 @@ def connect(folder: Path, *, hint: bool = True) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _can_catch_up(folder: Path) -> bool:
+def is_writable_here(folder: Path) -> bool:
     receipt = last_receipt(folder)
     # SQLite's locks may not reach across a container's mount, so the host leaves such a store to its writer.
     in_container = receipt is not None and receipt.folder != receipt.host_folder == str(folder)

@@ -16,6 +16,7 @@ from checkrein.cli.replay import replay
 from checkrein.cli.report import SETTINGS, report
 from checkrein.cli.schema import schema
 from checkrein.cli.sql import sql
+from checkrein.cli.status import status
 from checkrein.cli.terminal import err, printable
 from checkrein.cli.verify import verify
 from decisions.errors import CheckreinError
@@ -37,6 +38,7 @@ app.command()(schema)
 app.command()(emit)
 app.command()(worker)
 app.command()(sink)
+app.command()(status)
 app.add_typer(serve.app)
 app.add_typer(hook.app, name="hook")
 app.add_typer(otel.app)

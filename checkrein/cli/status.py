@@ -1,0 +1,91 @@
+"""`checkrein status`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from checkrein.cli.alerts import AlertsFile
+from checkrein.cli.kafka import DEFAULT_PREFIX, Prefix
+from checkrein.cli.options import Data, PolicyFile
+from checkrein.cli.terminal import counted, escaped_json, out, printable
+from decisions.errors import CheckreinError
+
+if TYPE_CHECKING:
+    from streams.status.findings import Status
+
+
+def status(
+    data: Data = None,
+    broker: Annotated[
+        str | None, typer.Option("--broker", envvar="CHECKREIN_BROKER", metavar="HOST:PORT", help="Look at Kafka too.")
+    ] = None,
+    prefix: Prefix = DEFAULT_PREFIX,
+    policy: PolicyFile = None,
+    alerts: AlertsFile = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show lag, the last commit and rejects, and what is wrong with the set-up."""
+    import msgspec
+
+    from analytics.store import data_dir
+    from streams.status.findings import Status
+    from streams.status.store import look_at_store
+
+    folder = data_dir(data)
+    found = Status(str(folder))
+    offsets = look_at_store(found, folder, _check_files(found, policy, alerts))
+    if broker:
+        from streams.kafka.connection import Connection, quiet_clients
+        from streams.status.kafka import look_at_kafka
+
+        quiet_clients()
+        look_at_kafka(found, Connection(broker, prefix), offsets)
+    elif offsets:
+        found.notes.append("A sink writes this store. Add --broker to see the workers and the lag.")
+    if as_json:
+        out.print(escaped_json(msgspec.json.encode(found).decode()))
+    else:
+        _show(found)
+    if found.problems:
+        raise typer.Exit(1)
+
+
+def _check_files(found: "Status", policy: Path | None, alerts: Path | None) -> str | None:
+    """Give the policy's version, if one was named and is sound."""
+    from streams.alerts.settings import load_settings
+    from streams.policy_file import load_policy
+
+    try:
+        if alerts:
+            load_settings(alerts)
+    except CheckreinError as error:
+        found.problems.append(str(error))
+    try:
+        return load_policy(policy).version if policy else None
+    except CheckreinError as error:
+        found.problems.append(str(error))
+        return None
+
+
+def _show(found: "Status") -> None:
+    lines = []
+    if found.entries is not None:
+        lines.append(("Store", f"{found.data}, {counted(found.entries, 'row')}"))
+        if found.last_commit:
+            ago = f"{found.seconds_since_commit():,.0f} s ago"
+            lines.append(("Last commit", f"{found.last_commit:%Y-%m-%d %H:%M:%S} UTC, {ago}"))
+        lines.append(("Rejects", f"{found.rejects:,}, of which {found.rejects_last_day:,} in the last day"))
+    if found.last_reject:
+        lines.append(("Last reject", found.last_reject))
+    if found.workers is not None:
+        lines.append(("Kafka", f"{found.broker}, {counted(found.workers, 'worker')}"))
+    if found.worker_lag is not None:
+        lines.append(("Worker lag", f"{counted(found.worker_lag, 'telemetry record')} not decided"))
+    if found.sink_lag is not None:
+        lines.append(("Sink lag", f"{counted(found.sink_lag, 'audit record')} not stored"))
+    lines += [("Note", note) for note in found.notes] + [("Problem", problem) for problem in found.problems]
+    for title, text in lines:
+        out.print(f"{title:<13}{printable(text)}")
+    if not found.problems:
+        out.print("No problem found.")
