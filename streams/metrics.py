@@ -14,7 +14,7 @@ CONTENT_TYPE: Final = CONTENT_TYPE_PLAIN_0_0_4
 _SECONDS: Final = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 60)
 
 
-class _Labels(msgspec.Struct, frozen=True, gc=False):
+class _Labels(msgspec.Struct, gc=False):
     kind: str
     action: str
 
@@ -38,18 +38,23 @@ class Metrics:
 
     def count(self, entries: Iterable[Entry]) -> None:
         """Count the events, decisions and rejects among these entries."""
-        events = 0
-        decided: list[_Labels] = []
+        events, rejects, decided = 0, 0, []
         for entry in entries:
             if isinstance(entry, EventEntry):
                 events += 1
                 if entry.decision:
-                    decided.append(_labels_of(entry.decision))
+                    labels = _labels_of(entry.decision)
+                    decided.append((labels.kind, labels.action))
             elif isinstance(entry, RejectEntry):
-                self.rejects.inc()
+                rejects += 1
+        self.add(events, rejects, decided)
+
+    def add(self, events: int, rejects: int, decided: Iterable[tuple[str, str]]) -> None:
+        """`decided` has the kind and action of each decision."""
         self.events.inc(events)
+        self.rejects.inc(rejects)
         for labels, count in collections.Counter(decided).items():
-            self.decisions.labels(labels.kind, labels.action).inc(count)
+            self.decisions.labels(*labels).inc(count)
 
     def text(self) -> bytes:
         return generate_latest(self.registry)

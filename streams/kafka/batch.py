@@ -8,9 +8,11 @@ from typing import Final
 
 from decisions.entries import EventEntry, RejectEntry, encode_entry
 from decisions.errors import CheckreinError
+from decisions.events import Event
 from decisions.expiry import after_idling
 from decisions.ledger import Recorded, policy_entry, record
 from decisions.policy import Policy
+from decisions.skim import skim_event
 from decisions.state import RunState, dump_state, load_state
 from streams.ingest import Ingested
 from streams.kafka.partition import Partition
@@ -19,6 +21,7 @@ from streams.kafka.rows import Position, Row, dump_row, load_row
 from streams.kafka.telemetry import Incoming, read_record
 
 _DAY_SECONDS: Final = 24 * 3600
+_PACK_ENTRIES: Final = 128  # joined and freed while they are still in the processor's cache
 _NOTHING_READ: Final = (-1, 0)
 _NEW_STATE: Final = dump_state(RunState())
 
@@ -31,25 +34,22 @@ class Outputs:
     forwarded: ByPartition = field(default_factory=lambda: defaultdict(list))
     decisions: ByPartition = field(default_factory=lambda: defaultdict(list))
     rows: ByPartition = field(default_factory=lambda: defaultdict(list))
-    stored: list[EventEntry | RejectEntry] = field(default_factory=list)  # what `audit` adds to the store
-
-    @property
-    def rejects(self) -> int:
-        return sum(isinstance(entry, RejectEntry) for entry in self.stored)
-
-    @property
-    def events(self) -> int:
-        return len(self.stored) - self.rejects
+    events: int = 0
+    rejects: int = 0
+    decided: list[tuple[str, str]] = field(default_factory=list)  # the kind and action of each decision
+    arrivals: list[float] = field(default_factory=list)  # of the records
 
 
 def merged(batches: Iterable[Outputs]) -> Outputs:
-    """Join what these batches have left to write once they are logged. Of a run's rows only the last is needed.
+    """Join what these batches have left to write. Of a run's rows only the last is needed.
 
     Rows stay in the order in which their runs first came, so that a write cut short admits the same new runs again.
     """
     joined = Outputs()
     rows: defaultdict[int, dict[bytes | None, Record]] = defaultdict(dict)
     for outputs in batches:
+        for partition, records in outputs.audit.items():
+            joined.audit[partition] += records
         for partition, records in outputs.decisions.items():
             joined.decisions[partition] += records
         for partition, records in outputs.forwarded.items():
@@ -63,12 +63,14 @@ def merged(batches: Iterable[Outputs]) -> Outputs:
 class _Run:
     """A working copy of one row. Between batches a run is only bytes."""
 
-    def __init__(self, stored: bytes | None, topic_id: str) -> None:
+    def __init__(self, key: bytes, stored: bytes | None, topic_id: str) -> None:
         self._row = load_row(stored) if stored else Row(topic_id, {}, None, _NEW_STATE)
         if self._row.topic_id != topic_id:
             self._row.topic_id, self._row.positions = topic_id, {}
         self._state = load_state(self._row.state)
-        self._applied: list[tuple[Ingested, Policy, float]] = []
+        self._applied: list[tuple[bytes, Policy, float]] = []
+        self.key = key
+        self.arrived = self._row.arrived
         self.changed = False
 
     def advance(self, partition: int, position: Position) -> bool:
@@ -81,50 +83,47 @@ class _Run:
 
     def arrive(self, now: float, idle_before: float) -> None:
         """A run that is overdue expires here as a sweep would have made it."""
-        if self._row.arrived is not None and self._row.arrived < idle_before:
+        if self.arrived is not None and self.arrived < idle_before:
             self.start_from(after_idling(self._state) or RunState())
-        self._row.arrived = now
+        self.arrived = now
 
     def start_from(self, state: RunState) -> None:
         self._state, self._row.state, self._applied = state, dump_state(state), []
 
-    def apply(self, item: Ingested, policy: Policy, received: float) -> Recorded:
+    def apply(self, event: Event, body: bytes, policy: Policy, received: float) -> Recorded:
         """Decide an event. If the rules fail on it, the state is as it was before."""
         try:
-            recorded = record(self._state, item.event, item.body, policy, received)
+            recorded = record(self._state, event, body, policy, received)
         except Exception:
             self._state = load_state(self._row.state)
-            for earlier, its_policy, arrival in self._applied:
-                record(self._state, earlier.event, earlier.body, its_policy, arrival)
+            for body, its_policy, arrival in self._applied:
+                record(self._state, skim_event(body), body, its_policy, arrival)
             raise
-        self._applied.append((item, policy, received))
+        self._applied.append((body, policy, received))
         return recorded
 
     def dump(self) -> bytes:
-        return dump_row(Row(self._row.topic_id, self._row.positions, self._row.arrived, dump_state(self._state)))
+        return dump_row(Row(self._row.topic_id, self._row.positions, self.arrived, dump_state(self._state)))
 
 
-def decide(partition: Partition, records: list[Incoming], outputs: Outputs) -> None:
-    """Move the partition on by these records of it, and add what there is to write."""
-    batch = _Batch(partition, outputs)
-    for incoming in records:
-        if incoming.offset >= partition.settled:
-            batch.add(incoming)
-    batch.finish()
+class Batch:
+    """Moves a partition on by some of its records."""
 
-
-class _Batch:
-    def __init__(self, partition: Partition, outputs: Outputs) -> None:
+    def __init__(self, partition: Partition) -> None:
         self._owned = partition
         self._topic = partition.topic
         self._partition = partition.number
         self._policy = partition.policy
-        self._outputs = outputs
+        self._outputs = Outputs()
         self._runs: dict[str, _Run] = {}
         self._entries: list[bytes] = []
+        self._packs: list[bytes] = []
 
     def add(self, incoming: Incoming) -> None:
-        owned, (origin, offset, line) = self._owned, incoming.origin
+        owned, (origin, offset, first_line) = self._owned, incoming.origin
+        if incoming.offset < owned.settled:
+            return
+        self._outputs.arrivals.append(incoming.received)
         policy = owned.policy_at(incoming.offset)
         self._policy = policy or owned.policy
         # A time that the producer chose says nothing of idleness, and this worker's clock differs at the next reading.
@@ -136,12 +135,15 @@ class _Batch:
             return
         self._announce_policy(now)
         strays: defaultdict[int, list[Ingested]] = defaultdict(list)
-        for item in self._read(incoming):
+        for line, item in enumerate(self._read(incoming), first_line):
             if isinstance(item, RejectEntry):
                 self._reject(item)
-            elif (home := partition_of(run_id := item.event.run_id, self._topic.partitions)) != self._partition:
+                continue
+            event, body = item
+            run = self._runs.get(run_id := event.run_id)
+            if run is None and (home := partition_of(run_id, self._topic.partitions)) != self._partition:
                 strays[home].append(item)
-            elif (run := self._runs.get(run_id) or self._load(run_id)) is None:
+            elif run is None and (run := self._load(run_id)) is None:
                 self._refuse(item, incoming)
             elif run.advance(origin, (offset, line)):
                 if policy is None:
@@ -149,19 +151,28 @@ class _Batch:
                         f"another release logged {incoming.source} and stopped before saving its state, and this one "
                         "might decide it differently; run that release's worker again, and stop it with SIGTERM"
                     )
-                run.arrive(now, idle_before)
-                owned.note_arrival(run_id.encode(), now)
-                self._decide(run, item, incoming)
-            line += 1
+                if run.arrived != now:
+                    run.arrive(now, idle_before)
+                    owned.note_arrival(run.key, now)
+                self._decide(run, event, body, incoming)
         for home, items in strays.items():
             self._forward(incoming, home, items)
+        if len(self._entries) >= _PACK_ENTRIES:
+            self._pack()
 
-    def finish(self) -> None:
+    def finish(self) -> Outputs:
+        """Give what there is to write."""
+        self._pack()
         headers = ((UPTO, f"{self._topic.id}:{self._owned.logged}".encode()),)
-        self._outputs.audit[self._partition] = [Record(None, value, headers) for _, value in packs(self._entries)]
-        rows = {run_id.encode(): run.dump() for run_id, run in self._runs.items() if run.changed}
+        self._outputs.audit[self._partition] = [Record(None, value, headers) for value in self._packs]
+        rows = {run.key: run.dump() for run in self._runs.values() if run.changed}
         self._owned.rows.update(rows)
         self._outputs.rows[self._partition] = [Record(key, row) for key, row in rows.items()]
+        return self._outputs
+
+    def _pack(self) -> None:
+        self._packs += (value for _, value in packs(self._entries))
+        self._entries.clear()
 
     def _announce_policy(self, now: float) -> None:
         """The policy leads the entries that name it, and again each day because retention removes old copies."""
@@ -178,10 +189,11 @@ class _Batch:
 
     def _load(self, run_id: str) -> _Run | None:
         """Give None for a new run that there is no room for."""
-        stored = self._owned.rows.get(run_id.encode())
+        key = run_id.encode()
+        stored = self._owned.rows.get(key)
         if stored is None and self._owned.room(self._policy) <= 0:
             return None
-        run = self._runs[run_id] = _Run(stored, self._topic.id)
+        run = self._runs[run_id] = _Run(key, stored, self._topic.id)
         return run
 
     def _refuse(self, item: Ingested, incoming: Incoming) -> None:
@@ -201,23 +213,24 @@ class _Batch:
             run.start_from(RunState())
             self._owned.note_arrival(run_id.encode(), now)
 
-    def _decide(self, run: _Run, item: Ingested, incoming: Incoming) -> None:
+    def _decide(self, run: _Run, event: Event, body: bytes, incoming: Incoming) -> None:
         try:
-            entry, line, decision = run.apply(item, self._policy, incoming.received)
+            entry, line, decision = run.apply(event, body, self._policy, incoming.received)
         except Exception as error:  # as in _read
-            self._reject(
-                incoming.reject(event_position(item.event.id), f"the rules failed on it: {type(error).__name__}")
-            )
+            self._reject(incoming.reject(event_position(event.id), f"the rules failed on it: {type(error).__name__}"))
             return
         self._entries.append(line)
         if isinstance(entry, EventEntry):
-            self._outputs.stored.append(entry)
-            if decision is not None and decision.enforced:
-                self._outputs.decisions[self._partition].append(Record(entry.run_id.encode(), bytes(entry.decision)))
+            outputs = self._outputs
+            outputs.events += 1
+            if decision is not None:
+                outputs.decided.append((decision.kind, decision.action))
+                if decision.enforced:
+                    outputs.decisions[self._partition].append(Record(run.key, bytes(entry.decision)))
 
     def _reject(self, reject: RejectEntry) -> None:
         self._entries.append(encode_entry(reject))
-        self._outputs.stored.append(reject)
+        self._outputs.rejects += 1
 
     def _forward(self, incoming: Incoming, home: int, items: list[Ingested]) -> None:
         """Send events on to their run's partition. Their origin lets the run know them if they are sent twice."""

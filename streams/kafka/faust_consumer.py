@@ -1,9 +1,21 @@
-"""Faust's consumer, changed to read committed transactions only, and to commit what the worker says is settled."""
+"""Faust's consumer, changed to hand on records in bundles, to read committed transactions only, and to commit what
+the worker says is settled."""
 
-from typing import Any
+from typing import Any, Final
 
+from aiokafka import ConsumerRecord
 from faust.transport.drivers import aiokafka as driver
-from faust.types import TP
+from faust.types import TP, ConsumerMessage
+
+BUNDLE_RECORDS: Final = 2048
+
+
+class Bundle(ConsumerMessage):
+    """Records that were fetched together from one partition. Faust spends more on a message than we do on an event."""
+
+    def __init__(self, tp: TP, records: list[ConsumerRecord], generation: int) -> None:
+        super().__init__(*tp, records[-1].offset, 0, 0, None, None, b"", None, tp=tp, generation_id=generation)
+        self.records = records
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -31,6 +43,16 @@ class Consumer(driver.Consumer):
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> dict[TP, list[Any]]:
+        fetched = await super()._getmany(active_partitions, timeout)
+        return {
+            tp: [records[first : first + BUNDLE_RECORDS] for first in range(0, len(records), BUNDLE_RECORDS)]
+            for tp, records in fetched.items()
+        }
+
+    def _to_message(self, tp: TP, record: Any) -> Bundle:
+        return Bundle(tp, record, self.app.consumer_generation_id)
 
     def _new_offset(self, tp: TP) -> int | None:
         self._acked[tp].clear()

@@ -1,36 +1,40 @@
 """The Faust worker: telemetry in; audit entries, decisions and run state out."""
 
 import asyncio
+import gc
 import logging
 import tempfile
 import time
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple, cast
 
 import faust
+from aiokafka import ConsumerRecord
 from aiokafka.errors import KafkaError
-from faust.types import TP, Message
+from faust.types import TP
 from mode.utils.queues import FlowControlEvent
 
 from decisions.errors import CheckreinError
 from decisions.policy import Policy
-from streams.kafka.batch import Outputs, decide, merged
+from streams.kafka.batch import Batch, Outputs, merged
 from streams.kafka.cluster import Cluster
 from streams.kafka.connection import CONNECT_SECONDS
-from streams.kafka.faust_consumer import Consumer, Transport
+from streams.kafka.faust_consumer import Bundle, Consumer, Transport
 from streams.kafka.progress import Progress
 from streams.kafka.service import STALL_SECONDS, Service
 from streams.kafka.takeover import Owned, Takeover
 from streams.kafka.telemetry import Incoming
 from streams.kafka.writer import Claim, Writer
 
-BATCH_RECORDS: Final = 128
-BATCH_SECONDS: Final = 0.01
+FETCH_BYTES: Final = 4 << 20  # of a partition; the more in a batch, the more events share a run's load and save
+UNLOGGED_BATCHES: Final = 8
+TURN_BYTES: Final = 64 << 10
+TURN_ROUNDS: Final = 6
 UNSETTLED_BATCHES: Final = 32
 SETTLE_SECONDS: Final = 0.05
 CHECK_SECONDS: Final = 0.5
+COLLECT_AFTER: Final = 100_000  # new objects; a batch holds many, and frees them without the collector
 _LOG_APPEND_TIME: Final = 1
 _YEAR_9999: Final = 253_370_764_800
 FAUST_SETTINGS: Final[dict[str, Any]] = {
@@ -39,7 +43,8 @@ FAUST_SETTINGS: Final[dict[str, Any]] = {
     "web_enabled": False,
     "topic_allow_declare": False,
     "topic_disable_leader": True,
-    "stream_buffer_maxsize": BATCH_RECORDS,
+    "stream_buffer_maxsize": 1,
+    "consumer_max_fetch_size": FETCH_BYTES,
     "broker_commit_interval": 0.5,
     "broker_heartbeat_interval": 1,
     "broker_session_timeout": 10,  # how long a killed worker keeps its partitions
@@ -56,11 +61,10 @@ class KeepingFlowControl(FlowControlEvent):
             super().resume()
 
 
-class _Logged(NamedTuple):
-    events: list[_Event]
+class _Decided(NamedTuple):
+    event: _Event
     outputs: Outputs
-    claims: dict[int, Claim]
-    ends: dict[int, int]  # by partition, the offset after the batch
+    claim: Claim
 
 
 @dataclass
@@ -98,8 +102,9 @@ class Worker:
         self._totals = Totals()
         self._log_writer = Writer(connection)  # apart, as a producer has one request at a time with a broker
         self._writer = Writer(connection)
-        self._arrived: asyncio.Queue[_Event] = asyncio.Queue(BATCH_RECORDS)
-        self._logged: asyncio.Queue[_Logged] = asyncio.Queue(UNSETTLED_BATCHES)
+        self._arrived: asyncio.Queue[_Event] = asyncio.Queue(1)
+        self._decided: asyncio.Queue[_Decided] = asyncio.Queue(UNLOGGED_BATCHES)
+        self._logged: asyncio.Queue[_Decided] = asyncio.Queue(UNSETTLED_BATCHES)
         self._stages: list[asyncio.Future[None]] = []
         self._app = faust.App(connection.group, datadir=datadir, **connection.for_faust(), **FAUST_SETTINGS)
         self._app.flow_control = KeepingFlowControl()
@@ -115,7 +120,9 @@ class Worker:
         producers, probe = (self._log_writer.producer, self._writer.producer), self._progress.reader
         await asyncio.gather(*(each.start() for each in (*producers, probe, self._takeover)))
         # Not in the agent: Faust would restart it after an error, go on with the next batch and commit past this one.
-        self._stages = [asyncio.ensure_future(self._log()), asyncio.ensure_future(self._settle())]
+        self._stages = [asyncio.ensure_future(stage()) for stage in (self._decide, self._log, self._settle)]
+        gc.freeze()
+        gc.set_threshold(COLLECT_AFTER)
         await self._unless_failed(asyncio.ensure_future(self._serve()))
         await self._unless_failed(asyncio.ensure_future(self._app.stop()))  # finishes the batch in hand, and commits
         for stage in self._stages:
@@ -185,47 +192,50 @@ class Worker:
         async for event in stream.events():
             await self._arrived.put(event)
 
-    async def _log(self) -> None:
-        """Decide and write the audit entries, for which a gateway waits. The next batch need not wait for the rest."""
-        metrics = self._service.metrics
+    async def _decide(self) -> None:
+        """Decide each bundle as one batch, while the batches before it are being written."""
         while True:
-            events = await self._take()
-            records: defaultdict[int, list[Incoming]] = defaultdict(list)
-            for event in events:
-                records[event.message.partition].append(_incoming(event.message))
-            held = {number: owned for number in records if (owned := await self._takeover.owned(number))}
-            outputs, claims = Outputs(), {number: owned.claim for number, owned in held.items()}
-            for number, owned in held.items():
-                decide(owned.partition, records[number], outputs)
-            await self._log_writer.deliver(self._cluster.connection.audit, outputs.audit, claims)
-            ends = {number: records[number][-1].offset + 1 for number in held}
-            await self._logged.put(_Logged(events, outputs, claims, ends))
-            self._totals.events += outputs.events
-            self._totals.rejects += outputs.rejects
-            metrics.count(outputs.stored)
-            for own in records.values():
-                for each in own:
-                    metrics.latency.observe(max(time.time() - each.received, 0))
-            for owned in held.values():
-                await self._sweep(owned)
+            event = await self._arrived.get()
+            bundle = cast(Bundle, event.message)
+            records, bundle.records = bundle.records, []
+            if not (owned := await self._takeover.owned(bundle.partition)):
+                event.ack()
+                continue
+            batch, unbroken = Batch(owned.partition), 0
+            for record in records:
+                if unbroken > TURN_BYTES:
+                    unbroken = 0
+                    await _let_writes_move()
+                batch.add(_incoming(record))
+                unbroken += record.serialized_value_size
+            await self._decided.put(_Decided(event, batch.finish(), owned.claim))
+            await self._sweep(owned)
 
     async def _sweep(self, owned: Owned) -> None:
         number = owned.partition.number
         if rows := owned.partition.sweep():
+            await self._decided.join()
             await self._logged.join()
             await self._writer.deliver(self._cluster.connection.changelog, {number: rows}, {number: owned.claim})
 
-    async def _take(self) -> list[_Event]:
-        """Take what is queued. Wait for more only while the broker is known to have more."""
-        events = [await self._arrived.get()]
-        with suppress(TimeoutError):
-            async with asyncio.timeout(BATCH_SECONDS):
-                while len(events) < BATCH_RECORDS and (self._arrived.qsize() or self._is_behind(events[-1].message)):
-                    events.append(await self._arrived.get())
-        return events
-
-    def _is_behind(self, last: Message) -> bool:
-        return last.offset + 1 < (self._app.monitor.tp_end_offsets.get(last.tp) or 0)
+    async def _log(self) -> None:
+        """Write the audit entries, for which a gateway waits. The next entries need not wait for the rest."""
+        metrics = self._service.metrics
+        while True:
+            decided = await _all_of(self._decided)
+            audit = merged(batch.outputs for batch in decided).audit
+            await self._log_writer.deliver(self._cluster.connection.audit, audit, _claims(decided))
+            for batch in decided:
+                outputs = batch.outputs
+                self._totals.events += outputs.events
+                self._totals.rejects += outputs.rejects
+                metrics.add(outputs.events, outputs.rejects, outputs.decided)
+                now = time.time()
+                for received in outputs.arrivals:
+                    metrics.latency.observe(max(now - received, 0))
+                outputs.audit.clear()
+                await self._logged.put(batch)
+                self._decided.task_done()
 
     async def _settle(self) -> None:
         """Finish the batches whose entries are logged. Each write begins when the broker has all of the one before.
@@ -235,25 +245,35 @@ class Worker:
         """
         connection = self._cluster.connection
         while True:
-            logged = [await self._logged.get(), *(self._logged.get_nowait() for _ in range(self._logged.qsize()))]
+            logged = await _all_of(self._logged)
             outputs = merged(batch.outputs for batch in logged)
-            # Of two claims to a partition the older is used, as rows made under it must not pass under the newer.
-            claims = {number: claim for batch in reversed(logged) for number, claim in batch.claims.items()}
             await self._writer.deliver(connection.decisions, outputs.decisions)
             await self._writer.deliver(connection.telemetry, outputs.forwarded)
-            await self._writer.deliver(connection.changelog, outputs.rows, claims)
-            for batch in logged:
-                for number, end in batch.ends.items():
-                    self._consumer.settle(TP(self._topic, number), end)
-                for event in batch.events:
-                    event.ack()
+            await self._writer.deliver(connection.changelog, outputs.rows, _claims(logged))
+            for event, _, _ in logged:
+                self._consumer.settle(TP(self._topic, event.message.partition), event.message.offset + 1)
+                event.ack()
                 self._logged.task_done()
             await asyncio.sleep(SETTLE_SECONDS)  # so that a quick series of events shares these writes
 
 
-def _incoming(message: Message) -> Incoming:
+async def _all_of(queue: asyncio.Queue[_Decided]) -> list[_Decided]:
+    return [await queue.get(), *(queue.get_nowait() for _ in range(queue.qsize()))]
+
+
+def _claims(batches: list[_Decided]) -> dict[int, Claim]:
+    """Of two claims to a partition the older is used, as what was made under it must not pass under the newer."""
+    return {batch.event.message.partition: batch.claim for batch in reversed(batches)}
+
+
+async def _let_writes_move() -> None:
+    """A request takes several rounds of the event loop, from the producer's queue to the socket and back."""
+    for _ in range(TURN_ROUNDS):
+        await asyncio.sleep(0)
+
+
+def _incoming(record: ConsumerRecord) -> Incoming:
     # In a topic that someone else created, the time may be the producer's, and so anything.
-    received = min(max(message.timestamp or 0.0, 0.0), _YEAR_9999)
-    headers = dict(message.headers or ())
-    stamped = message.timestamp_type == _LOG_APPEND_TIME
-    return Incoming(message.topic, message.partition, message.offset, received, headers, message.value or b"", stamped)
+    received = min(max((record.timestamp or 0) / 1000, 0.0), _YEAR_9999)
+    headers, stamped = dict(record.headers), record.timestamp_type == _LOG_APPEND_TIME
+    return Incoming(record.topic, record.partition, record.offset, received, headers, record.value or b"", stamped)

@@ -7,7 +7,7 @@ from decisions.entries import DuplicateEntry, EventEntry, PolicyEntry, RejectEnt
 from decisions.errors import CheckreinError
 from decisions.policy import Policy, parse_policy
 from streams.kafka import batch, records
-from streams.kafka.batch import Outputs
+from streams.kafka.batch import Batch
 from streams.kafka.cluster import Topic
 from streams.kafka.partition import Partition
 from streams.kafka.records import CONTENT, INGESTED, PACK_BYTES, packs, partition_of
@@ -32,9 +32,10 @@ def table_after(outputs):
 
 
 def feed(partition, *incoming):
-    outputs = Outputs()
-    batch.decide(partition, list(incoming), outputs)
-    return outputs
+    fed = Batch(partition)
+    for each in incoming:
+        fed.add(each)
+    return fed.finish()
 
 
 def decide(incoming, table=None, topic=TOPIC, policy=None):

@@ -13,7 +13,7 @@ from decisions.entries import EventEntry, decode_entry
 from decisions.errors import CheckreinError
 from decisions.policy import Policy, parse_policy
 from streams.kafka import progress
-from streams.kafka.batch import Outputs, decide
+from streams.kafka.batch import Batch
 from streams.kafka.cluster import Cluster
 from streams.kafka.progress import Progress
 from streams.kafka.takeover import Takeover
@@ -60,7 +60,10 @@ def test_the_last_owner_can_write_neither_log_nor_state_and_what_it_logged_keeps
         return owned
 
     async def log(writer, owned, records):
-        decide(owned.partition, records, outputs := Outputs())
+        batch = Batch(owned.partition)
+        for record in records:
+            batch.add(record)
+        outputs = batch.finish()
         await writer.deliver(connection.audit, outputs.audit, {0: owned.claim})
         return outputs
 
