@@ -16,7 +16,7 @@ from tests.campaign.faults import EMBEDDED, ON_KAFKA
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.campaign", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=5, help="each has 40 faults on Kafka and 20 embedded")
+    parser.add_argument("--rounds", type=int, default=4, help="each has 50 faults on Kafka and 20 embedded")
     parser.add_argument("--only", choices=["kafka", "embedded"])
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the processes and the mount are cleared away

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from scripts.broker import Broker
 from tests.campaign import checks
-from tests.campaign.faults import in_order, join, name_of
+from tests.campaign.faults import in_order, join, name_of, send_twice
 from tests.campaign.rig import Rig
 
 SHOWN_OF_A_KIND = 5
@@ -70,8 +70,9 @@ def _run(rig, rounds, result, outage):
 def _inject(rig, number, lane, faults, injected):
     dice, service = random.Random(f"{rig.seed}/{number}/{lane}"), rig.services.get(lane)
     for fault in in_order(faults, dice):
-        time.sleep(dice.uniform(0, 1 if service else 8 if rig.broker else 2))
-        rig.working(service if service and fault is not join else rig.services["gateway"])
+        time.sleep(dice.uniform(0, 1 if service else 5 if rig.broker else 2))
+        if fault is not send_twice:
+            rig.working(service if service and fault is not join else rig.services["gateway"])
         time.sleep(dice.uniform(0, 0.3))
         injected.append(name := name_of(fault, lane, rig.broker))
         with (rig.folder / "faults.log").open("a") as log:

@@ -80,11 +80,11 @@ NAMES = {
 ON_KAFKA = {
     "worker-1": {kill: 1, freeze: 2, change_policy: 1, terminate: 1},
     "worker-2": {kill: 2, change_policy: 2, terminate: 1},
-    "extra": {join: 2, leave: 2},
-    "sink": {kill: 5, terminate: 2, fill_disk: 2},
-    "gateway": {kill: 6, terminate: 2},
+    "extra": {join: 3, leave: 3},
+    "sink": {kill: 7, terminate: 3, fill_disk: 2},
+    "gateway": {kill: 9, terminate: 3},
     "broker": {kill_broker: 1},
-    "producers": {send_twice: 8},
+    "producers": {send_twice: 9},
 }
 EMBEDDED = {
     "gateway": {kill: 6, change_policy: 3, terminate: 2, fill_disk: 2},

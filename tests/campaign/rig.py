@@ -15,7 +15,7 @@ from tests.campaign.processes import Failure, Service
 from tests.campaign.traffic import StraightToKafka, ThroughGateway
 from tests.support.broker import query
 
-PATIENCE_SECONDS = 150  # far above any time-out of the product, so that a busy machine is no finding
+PATIENCE_SECONDS = 240  # far above any time-out of the product, so that a busy machine is no finding
 POLICIES = [
     "",
     'preset = "strict"\neffort.start = "lite"',
@@ -141,8 +141,9 @@ class Rig:
 
     def _supervise(self):
         while not self._over.wait(0.5):
-            for service in self.services.values():
-                service.restart_if_exited()
+            if self.broker_back < time.monotonic():  # without a broker they would only exit again
+                for service in self.services.values():
+                    service.restart_if_exited()
 
     def _kill_all(self):
         processes = [process for service in self.services.values() for process in service.started]
