@@ -38,7 +38,7 @@ def last_receipt(folder: Path) -> Receipt | None:
 def publish(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> None:
     """Replace the snapshot, unless it is up to date. The caller holds the folder's lock.
 
-    What a fast writer has added beyond `enough_bytes` since the last sealing waits for the next snapshot.
+    What the journal holds beyond `enough_bytes` waits for the next snapshot.
     """
     host_folder = os.environ.get("CHECKREIN_HOST_DATA") or str(folder)
     alerts = alert_history.revision(folder)

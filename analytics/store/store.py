@@ -90,12 +90,12 @@ class Store:
         Transactions go on meanwhile.
         """
         with self._upkeep() as database:
-            self._seal(database)
             removal.finish(database, self.folder, self._seal_bytes)
-            snapshot.publish(database, self.folder, self._seal_bytes)
+            snapshot.publish(database, self.folder, self._seal(database))
             segments.retire_replaced(database, self.folder)
 
-    def _seal(self, database: sqlite3.Connection) -> None:
+    def _seal(self, database: sqlite3.Connection) -> int:
+        """Give how many bytes of those that were unsealed at the call still are."""
         due = journal.progress(database)[1]  # only what is due now, or a busy writer could keep this going for ever
         while due >= self._seal_bytes:
             if due >= LARGE_BYTES:
@@ -103,6 +103,7 @@ class Store:
             else:
                 due -= segments.seal(database, self.folder, self._seal_bytes)
                 segments.merge_if_due(database, self.folder)
+        return max(due, 0)
 
     @contextmanager
     def _upkeep(self) -> Iterator[sqlite3.Connection]:

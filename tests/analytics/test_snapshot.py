@@ -134,9 +134,14 @@ def test_odd_events_are_kept_exactly_and_count_for_nothing(tmp_path, seal_bytes)
 
 def test_a_snapshot_stays_small_when_a_writer_outruns_sealing(tmp_path, monkeypatch):
     lines = Life().calls(600).lines
+
+    def write_meanwhile(*_):
+        with Store(tmp_path) as store, store.transaction() as tx:
+            tx.append(lines)
+
     with monkeypatch.context() as outrun:
-        outrun.setattr(segments, "seal", lambda *_: None)
-        store_lines(tmp_path, lines, seal_bytes=50_000)
+        outrun.setattr(segments, "merge_if_due", write_meanwhile)
+        store_lines(tmp_path, lines[:256], seal_bytes=50_000)
     assert count_directly(tmp_path) == 256
     assert stored_lines(tmp_path) == lines
 
