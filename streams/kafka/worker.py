@@ -45,6 +45,8 @@ FAUST_SETTINGS: Final[dict[str, Any]] = {
     "topic_disable_leader": True,
     "stream_buffer_maxsize": 1,
     "consumer_max_fetch_size": FETCH_BYTES,
+    # A leader that last asked a starting broker knows no partitions, and assigns none until it asks again.
+    "consumer_metadata_max_age_ms": 5000,
     "broker_commit_interval": 0.5,
     "broker_heartbeat_interval": 1,
     "broker_session_timeout": 10,  # how long a killed worker keeps its partitions
@@ -171,11 +173,14 @@ class Worker:
         unfinished, self._unfinished = self._unfinished, {}
         if not unfinished:
             return
-        own = {number: unfinished[number] for number in self._takeover.numbers}
+        own = self._takeover.numbers
+        # One that stands by watches them all: if no worker has them, its exit has them assigned again.
+        watched = {number: unfinished[number] for number in own or unfinished}
         with suppress(TimeoutError, KafkaError):  # an outage is for the next check to find
             async with asyncio.timeout(CONNECT_SECONDS):
-                for number, end in (await self._progress.passable(own, self._takeover.progressed)).items():
-                    self._consumer.settle(TP(self._topic, number), end)
+                for number, end in (await self._progress.passable(watched, self._takeover.progressed)).items():
+                    if number in own:
+                        self._consumer.settle(TP(self._topic, number), end)
 
     async def _on_assigned(self, _app: object, assigned: set[TP], **_: object) -> None:
         owned = sorted(each.partition for each in assigned)
