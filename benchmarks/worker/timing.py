@@ -33,7 +33,7 @@ def take_a_core() -> int:
 
 def time_worker(cluster: Cluster, python: str, module: str, core: int) -> tuple[Spent, Written]:
     samples = []
-    with _started(cluster, python, module, core) as process:
+    with started(cluster, python, module, core) as process:
         began, cpu_before = map(float, _line(process).split())
         while len(samples) % SAMPLES_A_CHECK or not samples or cluster.worker_lag():
             if process.poll() is not None:
@@ -49,13 +49,13 @@ def time_worker(cluster: Cluster, python: str, module: str, core: int) -> tuple[
 
 def time_sink(cluster: Cluster, python: str, core: int) -> tuple[Spent, int]:
     """Also give the number of entries that it stored."""
-    with _started(cluster, python, "sink", core) as process:
+    with started(cluster, python, "sink", core) as process:
         before, after = ([float(each) for each in _line(process).split()] for _ in range(2))
         return Spent(after[0] - before[0], after[1] - before[1]), int(_line(process))
 
 
 @contextmanager
-def _started(cluster: Cluster, python: str, module: str, core: int) -> Iterator[subprocess.Popen[str]]:
+def started(cluster: Cluster, python: str, module: str, core: int) -> Iterator[subprocess.Popen[str]]:
     names = cluster.connection
     with tempfile.TemporaryDirectory() as folder:
         job = Job(names.broker, names.prefix, names.group, names.telemetry, names.audit, names.decisions, folder)

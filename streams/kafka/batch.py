@@ -10,7 +10,7 @@ from decisions.entries import EventEntry, RejectEntry, encode_entry
 from decisions.errors import CheckreinError
 from decisions.events import Event
 from decisions.expiry import after_idling
-from decisions.ledger import Recorded, policy_entry, record
+from decisions.ledger import policy_entry, record
 from decisions.policy import Policy
 from decisions.skim import skim_event
 from decisions.state import RunState, dump_state, load_state
@@ -67,8 +67,8 @@ class _Run:
         self._row = load_row(stored) if stored else Row(topic_id, {}, None, _NEW_STATE)
         if self._row.topic_id != topic_id:
             self._row.topic_id, self._row.positions = topic_id, {}
-        self._state = load_state(self._row.state)
-        self._applied: list[tuple[bytes, Policy, float]] = []
+        self.state = load_state(self._row.state)
+        self.applied: list[tuple[bytes, Policy, float]] = []
         self.key = key
         self.arrived = self._row.arrived
         self.changed = False
@@ -84,26 +84,20 @@ class _Run:
     def arrive(self, now: float, idle_before: float) -> None:
         """A run that is overdue expires here as a sweep would have made it."""
         if self.arrived is not None and self.arrived < idle_before:
-            self.start_from(after_idling(self._state) or RunState())
+            self.start_from(after_idling(self.state) or RunState())
         self.arrived = now
 
     def start_from(self, state: RunState) -> None:
-        self._state, self._row.state, self._applied = state, dump_state(state), []
+        self.state, self._row.state, self.applied = state, dump_state(state), []
 
-    def apply(self, event: Event, body: bytes, policy: Policy, received: float) -> Recorded:
-        """Decide an event. If the rules fail on it, the state is as it was before."""
-        try:
-            recorded = record(self._state, event, body, policy, received)
-        except Exception:
-            self._state = load_state(self._row.state)
-            for body, its_policy, arrival in self._applied:
-                record(self._state, skim_event(body), body, its_policy, arrival)
-            raise
-        self._applied.append((body, policy, received))
-        return recorded
+    def roll_back(self) -> None:
+        """The rules failed on an event, so make the state as it was before it."""
+        self.state = load_state(self._row.state)
+        for body, policy, received in self.applied:
+            record(self.state, skim_event(body), body, policy, received)
 
     def dump(self) -> bytes:
-        return dump_row(Row(self._row.topic_id, self._row.positions, self.arrived, dump_state(self._state)))
+        return dump_row(Row(self._row.topic_id, self._row.positions, self.arrived, dump_state(self.state)))
 
 
 class Batch:
@@ -214,11 +208,14 @@ class Batch:
             self._owned.note_arrival(run_id.encode(), now)
 
     def _decide(self, run: _Run, event: Event, body: bytes, incoming: Incoming) -> None:
+        policy, received = self._policy, incoming.received
         try:
-            entry, line, decision = run.apply(event, body, self._policy, incoming.received)
+            entry, line, decision = record(run.state, event, body, policy, received)
         except Exception as error:  # as in _read
+            run.roll_back()
             self._reject(incoming.reject(event_position(event.id), f"the rules failed on it: {type(error).__name__}"))
             return
+        run.applied.append((body, policy, received))
         self._entries.append(line)
         if isinstance(entry, EventEntry):
             outputs = self._outputs

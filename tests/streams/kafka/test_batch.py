@@ -135,3 +135,10 @@ def test_merged_batches_keep_every_decision_in_order_and_the_last_row():
     joined = batch.merged([first, second])
     assert joined.decisions[HOME] == first.decisions[HOME] + second.decisions[HOME]
     assert joined.rows == second.rows
+
+
+def test_a_batch_that_packs_as_it_goes_keeps_the_order_of_its_entries():
+    outputs = decide([raw(offset, 50) for offset in range(7)])
+    assert len(outputs.audit[HOME]) > 1
+    assert [entry.seq for entry in entries(outputs)] == list(range(1, 351))
+    assert (outputs.events, outputs.decided) == (350, [("scope", "continue")] * 350)
