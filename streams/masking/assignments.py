@@ -10,7 +10,8 @@ from streams.masking.shapes import is_reference
 
 _SURE = rb"pass(?:word|wd|phrase)|secret|(?:api|secret|access|private|auth|signing|encryption|master|account)[_-]?key"
 _UNSURE = rb"token|pass|pwd|credentials?|auth|authorization|cookie|session_?id|key[_-](?:base|data)"
-_NAME_END = rb"(?:(?i:%b|%b)|_KEY)" % (_SURE, _UNSURE)
+_VARIANT = rb"(?:PASSWORD|SECRET|TOKEN|_KEY)(?:_?\d|_(?:PROD|PRODUCTION|STAGING|DEV|TEST|LIVE|CI|OLD|NEW))"
+_NAME_END = rb"(?:%b|(?i:%b|%b)|_KEY|_PW|_PAT|SecretString)" % (_VARIANT, _SURE, _UNSURE)
 _BLANK = rb"(?: |\t|\\+t)"
 _COLOURS = rb"(?:(?:\x1b|\\+u001b)\[[0-9;]*[mK])*"  # as `grep --color` and `jq` put them around a name
 _QUOTE = rb"\\*[\"']"

@@ -8,11 +8,13 @@ from streams.masking.marks import Span
 
 _START = rb"(?:\b|\\[nrt]|%[0-9A-F]{2}|\[[0-9;]*[mK])"  # no word boundary follows an escape or a colour
 _WORD = rb"[^\s\"'`;&|<>()\\]"
-# Between arguments: in a command, on a continued line, in a JSON list, and in a list that was joined by form feeds.
-_GAP = rb"(?:(?:[ \f]|\\+\n|\\\\+n)+|\\*\", ?\\*\")"
+# Between arguments: in a command, on a continued line, in a printed list, and in one that was joined by form feeds.
+_GAP = rb"(?:(?:[ \f]|\\+\n|\\\\+n)+|\\*[\"'], ?\\*[\"'])"
 _ARGUMENTS = rb"(?:%b[^\s;&|]+)*?%b" % (_GAP, _GAP)
 _LOGINS = rb"(?:docker|podman|az|oc|registry)%blogin|mongo(?:sh|dump|restore)" % _GAP
 _ARGUMENT = rb"(?:\\*'([^\s'`(\\]+)\\*'|\\*\"([^\s\"`(\\]+)\\*\"|(%b+))" % _WORD
+_QUOTE = rb"\\*[\"']"
+_TELLING = rb"(?i:password|secret|token|key)"
 
 # Shorter than the real ones, so that a token that was cut off is caught too.
 _TOKENS = (
@@ -49,6 +51,11 @@ def _is_random(value: bytes) -> bool:
     )
 
 
+def _is_surely_random(value: bytes) -> bool:
+    """For places that more often hold prose, a path or another name."""
+    return bool(re.search(_RANDOM, value))
+
+
 def _is_login(value: bytes) -> bool:
     try:
         decoded = binascii.a2b_base64(value.rstrip(b"=")[: len(value.rstrip(b"=")) // 4 * 4])
@@ -69,6 +76,10 @@ def _is_literal(value: bytes) -> bool:
     return not (is_reference(value) or value.startswith(b"-"))
 
 
+def _is_stated(value: bytes) -> bool:
+    return _is_literal(value) and not value.startswith(b"/") and _is_credential(value)
+
+
 # The first group that matched is the secret, if the test agrees.
 SHAPES: dict[bytes, Callable[[bytes], bool]] = {
     rb"%b(%b)" % (_START, b"|".join(_TOKENS)): _is_random,
@@ -85,6 +96,17 @@ SHAPES: dict[bytes, Callable[[bytes], bool]] = {
     rb"redis-cli%b-a%b%b" % (_ARGUMENTS, _GAP, _ARGUMENT): _is_literal,
     rb"curl%b(?:-u|--(?:proxy-)?user=?)%b?[\\\"']*[\w.@${}-]*:(%b+)" % (_ARGUMENTS, _GAP, _WORD): _is_literal,
     rb"<(?i:password|passphrase|secret|token|api_?key)>([^\s<>`;&|]+)</": _is_literal,
+    rb"://[\w.-]*:(\d*[A-Za-z+][\w+=]*/[\w+/=]*)@": bool,  # base64, which ought to have been escaped
+    rb"\w:(%b+)@(?:tcp|unix)\(" % _WORD: _is_literal,  # Go's MySQL driver
+    rb"(?:PASSWORD|(?i:identified by|(?:with|encrypted|login) password)) \\*'(%b+)\\*'" % _WORD: _is_literal,
+    rb"(?:auth=|BasicAuth)\([^\s,()]+, ?%b(%b+)%b\)" % (_QUOTE, _WORD, _QUOTE): _is_literal,
+    rb"echo (?:-n )?[\\\"']*(%b+)[\\\"']* ?\|[\w ./:@-]*--password-stdin" % _WORD: _is_literal,
+    rb"configure set \w*(?:secret_access_key|session_token) [\\\"']*(%b+)" % _WORD: _is_literal,
+    rb"%b%b, ?b?%b(%b{8,})%b\)" % (_TELLING, _QUOTE, _QUOTE, _WORD, _QUOTE): _is_surely_random,
+    rb"(?:(?i:password|requirepass|storepass|authtoken)|_SECRET|_TOKEN|_KEY) +([\w@!#%^*+-]{8,})": _is_surely_random,
+    rb"(?:(?:[_-]k|[a-z-]K)ey[\\\"']* ?[:=][ \\\"']*|(?i:session=|pwd=\{))([\w%+-]{16,})": _is_surely_random,
+    # A name and a value side by side, as Kubernetes, ECS and .NET write settings.
+    rb"%b(?:[\s,\"']|\\+[nr\"])+[Vv]alue[\\\"']*[:=][ \\\"']*(%b{8,})" % (_TELLING, _WORD): _is_stated,
 }
 
 

@@ -97,6 +97,12 @@ def test_only_the_value_is_masked(text, expected):
         "http://localhost:8080?mail=a@b.example",
         "the bearer certificate, and basic understanding",
         "PASS: test_parse_v2",
+        "grep -r password django/contrib/auth",
+        "fields = ('password', 'password2')",
+        "cache_key = 'user_profile_settings_v2'",
+        "PASSWORD_MIN_LENGTH=12 TOKEN_FILE=token1.txt",
+        "http://localhost:8080/@scope/package",
+        "echo $TOKEN | docker login --password-stdin",
         "Enter password: wrong password given",
     ],
 )
@@ -119,6 +125,7 @@ def test_values_are_masked_by_their_key_or_the_argument_before():
     value = {
         "env": {"DB_PASSWORD": f"{secret} and more", "secret": 123456, "max_tokens": 4096, "token": "word"},
         "argv": [["deploy", "--password", secret], ["mysql", f"-p{secret}"], ["curl", "-u", f"app:{secret}"]],
+        "environment": [{"name": "DB_PASSWORD", "value": secret}],
         "lines": KEY.splitlines(),
         TOKENS[0]: 1,
     }
