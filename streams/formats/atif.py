@@ -1,12 +1,15 @@
 """The Agent Trajectory Interchange Format, which Harbor writes."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Final
 
 from decisions.digests import digest
 from streams.formats.fields import dig, name_in, number, objects, string, text_of
 from streams.formats.reader import Found, Json
 from streams.formats.transcript import DocumentReader, Transcript
+from streams.ingest.rejects import Rejected
+
+_SOURCES: Final = ("agent", "user", "system")
 
 
 class AtifReader(DocumentReader):
@@ -22,6 +25,21 @@ class AtifReader(DocumentReader):
                 child_id = digest(parent_id, str(index))
                 yield from _trajectory(child, Transcript(child_id, child_id, parent_run_id=parent_id), prompted=False)
                 parents.append((child, child_id))
+        # Last, so that the other steps are kept.
+        if unknown := [fault for trajectory, _ in parents for fault in _unknown_sources(trajectory)]:
+            raise Rejected(
+                f"{len(unknown)} of its steps cannot be read, first {unknown[0]}; use one of {', '.join(_SOURCES)}"
+            )
+
+
+def _source(step: Json) -> str:
+    return string(step, "source").strip().lower()
+
+
+def _unknown_sources(document: Json) -> Iterator[str]:
+    for position, step in enumerate(objects(document, "steps"), 1):
+        if _source(step) not in _SOURCES and not step.get("is_copied_context"):
+            yield f"step {position}, whose source is {name_in(step, 'source')!r}"
 
 
 def _trajectory(document: Json, run: Transcript, prompted: bool) -> Iterator[Found]:
@@ -39,7 +57,7 @@ def _trajectory(document: Json, run: Transcript, prompted: bool) -> Iterator[Fou
         run.step += 1
         if step.get("is_copied_context"):
             continue
-        source = string(step, "source").strip().lower()
+        source = _source(step)
         if source == "agent":
             yield from _agent_step(step, run)
         elif source == "user" and prompted:
