@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
 import duckdb
 
@@ -42,11 +42,12 @@ def on_request(folder: Path, run_ids: Sequence[str], now: float) -> Plan:
     plan = Plan()
     with _opened(folder) as (private, views):
         family = _column(views, "runs_to_forget", run_ids=list(run_ids))
+        events = dict(_rows(views, "events_of_runs", run_ids=family))
         for run_id in family:
-            query = "SELECT coalesce(sum(seq), 0), coalesce(max(received), 0) FROM lives WHERE run_id = ?"
-            events, last = private.execute(query, (run_id,)).fetchone()
+            query = "SELECT count(*), coalesce(max(received), 0) FROM lives WHERE run_id = ?"
+            lives, last = private.execute(query, (run_id,)).fetchone()
             bar = bar_of(private, run_id)
-            if not events and not bar:
+            if not lives and not bar:
                 raise CheckreinError(
                     f"no run has the id {run_id!r} in {folder}, so nothing was forgotten; "
                     "give the whole id, as `checkrein report runs` lists it"
@@ -54,7 +55,7 @@ def on_request(folder: Path, run_ids: Sequence[str], now: float) -> Plan:
             # Another machine's clock may have stamped the arrivals.
             until = max(now, last, bar.until + 0.001 if bar else 0)
             plan.tombstones.append(TombstoneEntry(ENTRY_VERSION, run_id, "request", now, until))
-            plan.events[run_id] = events
+            plan.events[run_id] = events.get(run_id, 0)
         plan.whole_runs = family
         plan.add_rejects(_column(views, "rejects_to_forget", run_ids=family), "request", now)
     return plan
@@ -65,17 +66,18 @@ def by_retention(folder: Path, before: float, now: float) -> Plan:
     plan = Plan()
     with _opened(folder) as (private, views):
         halted = set(_column(views, "old_open_halts", before=before))
+        events = dict(_rows(views, "old_events", before=before))
         old_runs = private.execute(
-            "SELECT run_id, sum(seq) FILTER (WHERE received < ?1), max(received) FILTER (WHERE received < ?1),"
+            "SELECT run_id, max(received) FILTER (WHERE received < ?1),"
             " max(received) < ?1 FROM lives GROUP BY run_id HAVING min(received) < ?1",
             (before,),
         )
-        for run_id, events, until, is_whole in old_runs:
+        for run_id, until, is_whole in old_runs:
             if run_id in halted:
                 plan.halted += 1
                 continue
             plan.tombstones.append(TombstoneEntry(ENTRY_VERSION, run_id, "retention", now, until))
-            plan.events[run_id] = events
+            plan.events[run_id] = events.get(run_id, 0)
             if is_whole:
                 plan.whole_runs.append(run_id)
         plan.add_rejects(_column(views, "old_rejects", before=before), "retention", now)
@@ -92,5 +94,9 @@ def _opened(folder: Path) -> Iterator[tuple[sqlite3.Connection, duckdb.DuckDBPyC
 
 
 def _column(views: duckdb.DuckDBPyConnection, name: str, **parameter: object) -> list[str]:
+    return [value for (value,) in _rows(views, name, **parameter)]
+
+
+def _rows(views: duckdb.DuckDBPyConnection, name: str, **parameter: object) -> list[Any]:
     query = sql_file(f"store/{name}", **dict.fromkeys(parameter, "$1"))
-    return [value for (value,) in views.execute(query, list(parameter.values())).fetchall()]
+    return views.execute(query, list(parameter.values())).fetchall()

@@ -116,7 +116,7 @@ def sink(
         if until_idle and (lag := cluster.worker_lag()):
             err.print(f"Waiting for `checkrein worker` to decide {lag:,} more records.")
         entries = Sink(cluster, store, service).run()
-    out.print(f"Stored {entries:,} new audit entries.")
+    out.print(f"Stored {entries:,} new audit {'entry' if entries == 1 else 'entries'}.")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ WITH halts AS MATERIALIZED (
 ),
 
 endings AS (
-    SELECT run_id, unnest(closed) AS decision_id
+    SELECT run_id, unnest(closed) AS decision_id, position AS ended_at
     FROM stored.entries
     WHERE received >= to_timestamp($since) AND closed <> []
 ),
@@ -37,7 +37,8 @@ SELECT
         'To let the latest go on: checkrein approve ' || arg_max(decision_id, position)
     ] AS details
 FROM halts
-ANTI JOIN endings USING (run_id, decision_id)
+ANTI JOIN endings
+    ON endings.run_id = halts.run_id AND endings.decision_id = halts.decision_id AND ended_at >= halts.position
 LEFT JOIN proofs USING (run_id, decision_id)
 GROUP BY $by failure, halt
 HAVING runs >= $runs

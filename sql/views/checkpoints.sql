@@ -8,7 +8,7 @@ WITH halts AS (
 ),
 
 endings AS (
-    SELECT run_id, unnest(closed) AS decision_id, type, time, approved, changed_by, halt_id
+    SELECT run_id, unnest(closed) AS decision_id, type, time, approved, changed_by, halt_id, position
     FROM stored.entries
     WHERE closed <> []
 ),
@@ -71,7 +71,9 @@ SELECT
     halt.position
 FROM halts AS halt
 JOIN halted_runs AS run ON run.run_id = halt.run_id AND run.life = halt.life
-LEFT JOIN endings AS ending ON ending.run_id = halt.run_id AND ending.decision_id = halt.decision_id
+-- A run that reuses its event ids after it expired gets the same decision ids again.
+ASOF LEFT JOIN endings AS ending
+    ON ending.run_id = halt.run_id AND ending.decision_id = halt.decision_id AND ending.position >= halt.position
 ORDER BY status <> 'pending', if(status = 'pending', halt.position, -halt.position);
 
 COMMENT ON VIEW checkpoints IS 'One row for each halt that is not held, with what became of it.';

@@ -186,3 +186,16 @@ def test_a_file_goes_on_being_stored_while_retention_leaves_one_of_its_lives(tmp
     store_lines(tmp_path, lines_of(forgetting.by_retention(tmp_path, NOW, NOW + 150)))
     store_lives(tmp_path, part("growing", 3), part("gone", 3))
     assert runs(tmp_path) == [("growing", 2)]
+
+
+def test_a_run_that_reuses_its_ids_after_expiry_waits_again_and_is_counted_whole(tmp_path):
+    push = {"type": "tool.requested", "run_id": "nightly", "id": "1", "tool": "bash", "input": "git push -f"}
+    answer = {"type": "human.responded", "run_id": "nightly", "id": "2", "approved": True}
+    happen(tmp_path, [push, answer], ago=3 * 86_400)
+    happen(tmp_path, [push], ago=60)
+    assert query(tmp_path, "SELECT status FROM checkpoints") == [("pending",), ("approved",)]
+    assert forgetting.by_retention(tmp_path, time.time(), time.time()).halted == 1
+    assert forgetting.on_request(tmp_path, ["nightly"], time.time()).events == {"nightly": 3}
+    happen(tmp_path, [{**answer, "approved": False}], ago=30)
+    assert query(tmp_path, "SELECT status FROM checkpoints") == [("denied",), ("approved",)]
+    assert forgetting.by_retention(tmp_path, time.time(), time.time()).events == {"nightly": 4}

@@ -119,3 +119,10 @@ def test_spend_prices_replies_that_state_no_cost(tmp_path):
     happen(tmp_path, [reply("a", None, input_tokens=2_000_000), reply("a", None, model="unheard-of")])
     [found] = find(tmp_path, "spend", above=4)
     assert (found.value, found.details[-1]) == (5, "Replies without a price, which are left out: 1.")
+
+
+def test_an_answer_from_before_a_run_expired_does_not_end_a_halt_with_the_same_id(tmp_path):
+    push = {"type": "tool.requested", "run_id": "nightly", "id": "1", "tool": "bash", "input": "git push -f"}
+    happen(tmp_path, [push, {"type": "human.responded", "run_id": "nightly", "approved": True}], ago=3 * 86_400)
+    happen(tmp_path, [push])
+    assert [found.run_ids for found in find(tmp_path, "checkpoint", window="7d")] == [("nightly",)]
