@@ -73,8 +73,8 @@ class Masker:
             return self.named(name, value) if name else self.text(value)
         if isinstance(value, dict):
             label = value.get("name")  # {"name": "DB_PASSWORD", "value": ...}
-            names = {"value": label} if isinstance(label, str) else {}
-            return {self.text(key): self.value(item, names.get(key, key)) for key, item in value.items()}
+            names: dict[str, str] = {"value": label} if isinstance(label, str) else {}
+            return {self.text(key): self.value(item, names.get(key) or key) for key, item in value.items()}
         if isinstance(value, list):
             if all(isinstance(item, str) and "\f" not in item for item in value):  # arguments, or the lines of a key
                 together = mask("\f".join(value)).split("\f")
