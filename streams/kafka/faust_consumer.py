@@ -6,6 +6,7 @@ from typing import Any, Final
 from aiokafka import ConsumerRecord
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
+from mode.threads import WorkerThread
 
 BUNDLE_RECORDS: Final = 2048
 
@@ -18,7 +19,17 @@ class Bundle(ConsumerMessage):
         self.records = records
 
 
+class _Daemon(WorkerThread):
+    """A thread that is stuck in a rebalance must not keep a finished worker alive."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+
 class _Thread(driver.AIOKafkaConsumerThread):
+    Worker = _Daemon
+
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"  # Faust offers it only with transactions of its own

@@ -34,6 +34,7 @@ TURN_ROUNDS: Final = 6
 UNSETTLED_BATCHES: Final = 32
 SETTLE_SECONDS: Final = 0.05
 CHECK_SECONDS: Final = 0.5
+LEAVE_SECONDS: Final = 5
 COLLECT_AFTER: Final = 100_000  # new objects; a batch holds many, and frees them without the collector
 _LOG_APPEND_TIME: Final = 1
 _YEAR_9999: Final = 253_370_764_800
@@ -126,14 +127,21 @@ class Worker:
         gc.freeze()
         gc.set_threshold(COLLECT_AFTER)
         await self._unless_failed(asyncio.ensure_future(self._serve()))
-        await self._unless_failed(asyncio.ensure_future(self._app.stop()))  # finishes the batch in hand, and commits
+        # Faust commits and leaves the group, but may never return if that meets a rebalance. Both can be done without.
+        leaving = asyncio.ensure_future(self._app.stop())
+        await self._unless_failed(asyncio.ensure_future(asyncio.wait([leaving], timeout=LEAVE_SECONDS)))
+        self._stages.pop(0).cancel()
+        for queue in (self._decided, self._logged):  # all that was decided is logged, and its state saved
+            await self._unless_failed(asyncio.ensure_future(queue.join()))
+        if leaving.done():
+            leaving.result()
         for stage in self._stages:
             stage.cancel()
         await self._takeover.stop()
         await asyncio.gather(*(each.stop() for each in (*producers, probe.consumer)))
         return self._totals
 
-    async def _unless_failed(self, task: asyncio.Future[None]) -> None:
+    async def _unless_failed(self, task: asyncio.Future[Any]) -> None:
         done, _ = await asyncio.wait([task, *self._stages], return_when=asyncio.FIRST_COMPLETED)
         for finished in done:
             finished.result()
