@@ -1,22 +1,64 @@
-"""Reading a user's policy file."""
+"""Reading a user's policy file, and the files that it names."""
 
 import tomllib
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, Final
 
+from analytics.risk.file import read_risk_file
 from analytics.store.folder import DATABASE, SEGMENTS, SNAPSHOT
 from decisions.errors import CheckreinError
 from decisions.policy import Policy, parse_policy
 from decisions.policy.presets import PRESETS
 
+# Kafka carries a whole policy in one record, and while it is being replaced, the one before it as well.
+MAX_POLICY_BYTES: Final = 256_000
+
+_Table = dict[str, Any]
+
+
+def _risky_paths(file: Path) -> _Table:
+    risky = (one for one in read_risk_file(file).paths if one.risky)
+    return {"paths": [{"path": one.path, "owners": one.owners, "reason": "; ".join(one.reasons[:3])} for one in risky]}
+
+
+# The sections that take a `file`, and what stands in its place. So a stored policy needs no file to decide again.
+_NAMED_FILES: Final[dict[str, Callable[[Path], _Table]]] = {
+    "risk": _risky_paths,
+}
+
 
 def load_policy(path: Path | None) -> Policy:
     """Give the default policy with this file's changes. A preset's name stands for a file that names only it."""
+    return _load(path)[0]
+
+
+def load_guarded_policy(path: Path | None, folder: Path | None) -> Policy:
+    """Load the policy of a live service, under which a write to its files or to this store is a guarded call."""
+    policy, own = _load(path)
+    own += [folder / name for name in (DATABASE, f"{DATABASE}-wal", SNAPSHOT, SEGMENTS)] if folder else []
+    absolute = [spelling for file in own for spelling in (file.absolute(), file.resolve())]
+    home = Path.home()
+    from_home = ["~" / file.relative_to(home) for file in absolute if file.is_relative_to(home)]
+    spellings = tuple(dict.fromkeys(file.as_posix() for file in absolute + from_home))
+    return policy.model_copy(update={"calls": policy.calls.guarding(spellings)})
+
+
+def _load(path: Path | None) -> tuple[Policy, list[Path]]:
+    """Give the policy and the files that it was read from."""
     if path is None:
-        return Policy()
+        return Policy(), []
     if str(path).lower() in PRESETS and not path.is_file():
-        return parse_policy({"preset": str(path)})
+        return parse_policy({"preset": str(path)}), []
     try:
-        return parse_policy(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        named = _take_in_files(tables, path.parent)
+        policy = parse_policy(tables)
+        if len(policy.canonical) > MAX_POLICY_BYTES:
+            raise CheckreinError(
+                f"with the files that it names the policy takes {len(policy.canonical):,} bytes, and the limit is"
+                f" {MAX_POLICY_BYTES:,}; shorten it, for example with a lower `checkrein risk --flag`"
+            )
     except OSError as error:
         hint = "" if path.suffix or path.exists() else f"; the presets are {', '.join(PRESETS)}"
         raise CheckreinError(f"cannot read the policy {path}: {error.strerror}{hint}") from error
@@ -26,15 +68,32 @@ def load_policy(path: Path | None) -> Policy:
         raise CheckreinError(f"{path} is not valid TOML: {error}") from error
     except CheckreinError as error:
         raise CheckreinError(f"{path}: {error}") from error
+    return policy, [path, *named] if path.is_file() else named
 
 
-def load_guarded_policy(path: Path | None, folder: Path | None) -> Policy:
-    """Load the policy of a live service, under which a write to that file or to this store is a guarded call."""
-    policy = load_policy(path)
-    own = [path] if path and path.is_file() else []
-    own += [folder / name for name in (DATABASE, f"{DATABASE}-wal", SNAPSHOT, SEGMENTS)] if folder else []
-    absolute = [spelling for file in own for spelling in (file.absolute(), file.resolve())]
-    home = Path.home()
-    from_home = ["~" / file.relative_to(home) for file in absolute if file.is_relative_to(home)]
-    spellings = tuple(dict.fromkeys(file.as_posix() for file in absolute + from_home))
-    return policy.model_copy(update={"calls": policy.calls.guarding(spellings)})
+def _take_in_files(tables: _Table, folder: Path) -> list[Path]:
+    """Replace each `file` key by what the rules need of that file, and give the files."""
+    files = []
+    for key, section, read in _sections_with_file(tables):
+        name = section.pop("file")
+        if not isinstance(name, str) or not name or "\0" in name:
+            raise CheckreinError(f"{key}.file: give the file's path in quotes, relative to the policy")
+        files.append(folder / (Path(name).expanduser() if name.startswith("~/") else name))
+        try:
+            content = read(files[-1])
+        except CheckreinError as error:
+            raise CheckreinError(f"{key}.file: {error}") from error
+        if both := sorted(content.keys() & section.keys()):
+            raise CheckreinError(f"{key}: give either `file` or `{both[0]}`")
+        section.update(content)
+    return files
+
+
+def _sections_with_file(tables: _Table) -> Iterator[tuple[str, _Table, Callable[[Path], _Table]]]:
+    layers = {"": tables}
+    if isinstance(projects := tables.get("projects"), dict):
+        layers |= {f"projects.{name}.": own for name, own in projects.items() if isinstance(own, dict)}
+    for prefix, layer in layers.items():
+        for name, read in _NAMED_FILES.items():
+            if isinstance(section := layer.get(name), dict) and "file" in section:
+                yield prefix + name, section, read

@@ -14,6 +14,7 @@ from decisions.policy.checkpoints import CheckpointsPolicy
 from decisions.policy.effort import EffortPolicy
 from decisions.policy.presets import PRESETS
 from decisions.policy.privacy import PrivacyPolicy
+from decisions.policy.risk import RiskPolicy
 from decisions.policy.runs import RunsPolicy
 from decisions.policy.scope import ScopePolicy
 from decisions.policy.waste import WastePolicy
@@ -32,6 +33,7 @@ class Rules(Section):
     waste: WastePolicy = WastePolicy()
     scope: ScopePolicy = ScopePolicy()
     checkpoints: CheckpointsPolicy = CheckpointsPolicy()
+    risk: RiskPolicy = RiskPolicy()
 
 
 class Policy(Rules):
@@ -43,7 +45,7 @@ class Policy(Rules):
     privacy: PrivacyPolicy = PrivacyPolicy()
     runs: RunsPolicy = RunsPolicy()
     projects: dict[str, dict[str, Any]] = {}
-    """By project name, what differs for its runs: `preset`, `mode`, `effort`, `waste`, `scope`, `checkpoints`."""
+    """By project name, what differs for its runs: a `preset`, and any key of `Rules`."""
 
     @cached_property
     def canonical(self) -> bytes:
