@@ -30,6 +30,7 @@ parsed AS (
                 "cost_usd": "DOUBLE", "effort": "VARCHAR", "by": "VARCHAR", "approved": "BOOLEAN",
                 "decision": "VARCHAR", "impact_level": "VARCHAR", "outcome": "VARCHAR",
                 "reasoning_effort": "VARCHAR", "side_call": "BOOLEAN",
+                "workspace": "VARCHAR", "paths": "JSON", "evidence_refs": "JSON",
                 "classification": {
                     "blast_radius": "VARCHAR", "reversibility": "VARCHAR",
                     "uncertainty": "VARCHAR", "risk_of_error": "VARCHAR"
@@ -37,6 +38,7 @@ parsed AS (
                 "derived": {
                     "place": {"source": "VARCHAR"}, "export": {"batch": "VARCHAR"},
                     "kind": "VARCHAR", "label": "VARCHAR",
+                    "paths": ["VARCHAR"], "writes": ["VARCHAR"], "changed": "BOOLEAN",
                     "ok": "BOOLEAN", "signature": "VARCHAR", "cause": "VARCHAR"
                 }
             },
@@ -106,6 +108,21 @@ SELECT
     if(type = 'architecture.impact.completed', entry.event.decision, NULL) AS assessment,
     if(type = 'architecture.impact.completed', entry.event.impact_level, NULL) AS assessed_level,
     if(type = 'run.ended', entry.event.outcome, NULL) AS outcome,
+    if(type = 'run.started', nullif(entry.event.workspace, ''), NULL) AS run_workspace,
+    -- Paths are as the event spells them. A producer may give one text in place of a list.
+    CASE
+        WHEN type IN ('tool.requested', 'tool.finished') THEN entry.event.derived.paths
+        WHEN type IN ('change.proposed', 'task.blocked', 'architecture.impact.completed')
+            THEN if(
+                json_type(entry.event.paths) = 'VARCHAR',
+                [entry.event.paths ->> '$$'], json_transform(entry.event.paths, '["VARCHAR"]')
+            )
+    END AS named_paths,
+    entry.event.derived.writes AS written_paths,
+    entry.event.derived.changed AS changed_files,
+    CASE WHEN type IN ('task.blocked', 'architecture.impact.completed')
+        THEN entry.event.evidence_refs::VARCHAR
+    END AS evidence_json,
 
     entry.decision.id AS decision_id,
     entry.decision.kind AS decision_kind,
