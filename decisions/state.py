@@ -94,6 +94,7 @@ class Subject(_Row):
     key: str
     flags: tuple[Flag, ...]
     alone: bool = False  # a requested call's own flags hold nothing else
+    risky: tuple[int, ...] = ()  # the risky paths that it changes
 
 
 class Halt(_Row):
@@ -136,6 +137,26 @@ class Witness(_Row):
     unnamed_replies: bool = False
 
 
+class Tally(_Row):
+    """What a learned model is told of the attempt under way. It is kept only under a policy that names one."""
+
+    step: int = 0  # calls counted in all attempts
+    calls: int = 0
+    failed: int = 0
+    latest: int = 0  # a bit for each of the last calls, set if it failed
+    failed_edits: int = 0
+    reads: int = 0
+    edits: int = 0
+    unchecked_edits: int = 0
+    calls_since_edit: int = 0
+    checks: int = 0
+    check_failing: bool = False
+    check_fixed: bool = False
+    repeats: int = 0
+    results: list[int] = []
+    nudged: bool = False
+
+
 class RunState(Struct, omit_defaults=True, gc=False):
     # The audit chain, and what tells a repeated event
     life: str = ""
@@ -172,6 +193,7 @@ class RunState(Struct, omit_defaults=True, gc=False):
     active: dict[Signal, Active] = {}
     halts: list[Halt] = []
     covered: dict[str, tuple[Flag, ...]] = {}
+    risky_approved: dict[int, None] = {}
     granted: list[str] = []
     granted_once: list[str] = []
     usage: Usage = field(default_factory=Usage)
@@ -183,6 +205,7 @@ class RunState(Struct, omit_defaults=True, gc=False):
     edited: list[int] = []
     touched: list[int] = []
     agents: dict[int, Progress] = {}
+    tally: Tally | None = None
 
 
 _encode = msgspec.msgpack.Encoder().encode

@@ -8,7 +8,20 @@ from decisions.decision import Decision, unchecked_decision
 from decisions.events import Event
 from decisions.names import HALTS, PRECEDENCE, Action, Effort, Route
 from decisions.policy import Policy
-from decisions.rules import budget, effort, episodes, gate, halts, humans, lifecycle, planning, rulings, setbacks, work
+from decisions.rules import (
+    budget,
+    effort,
+    episodes,
+    gate,
+    halts,
+    humans,
+    learned,
+    lifecycle,
+    planning,
+    rulings,
+    setbacks,
+    work,
+)
 from decisions.rules.signals import on_signals
 from decisions.rules.turn import Turn, Verdict
 from decisions.rules.wording import report
@@ -75,6 +88,8 @@ def step(state: RunState, event: Event, policy: Policy) -> tuple[Decision | None
         budget.check_limits(turn)
     if turn.findings and (verdict := effort.consult(turn)):
         turn.verdicts.append(verdict)
+    if (model := turn.rules.learned.model) is not None:
+        learned.consult(turn, model)
     if not turn.verdicts:
         if type_name != "signals.observed":
             return None, turn.closed

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Final
 
+from analytics.learn.model_file import read_model
 from analytics.risk.file import read_risk_file
 from analytics.store.folder import DATABASE, SEGMENTS, SNAPSHOT
 from decisions.errors import CheckreinError
 from decisions.policy import Policy, parse_policy
 from decisions.policy.presets import PRESETS
 
-# Kafka carries a whole policy in one record, and while it is being replaced, the one before it as well.
+# Every partition writes the whole policy to the audit topic and to the changelog.
 MAX_POLICY_BYTES: Final = 256_000
 
 _Table = dict[str, Any]
@@ -25,6 +26,7 @@ def _risky_paths(file: Path) -> _Table:
 # The sections that take a `file`, and what stands in its place. So a stored policy needs no file to decide again.
 _NAMED_FILES: Final[dict[str, Callable[[Path], _Table]]] = {
     "risk": _risky_paths,
+    "learned": lambda file: {"model": read_model(file).model_dump(mode="json")},
 }
 
 

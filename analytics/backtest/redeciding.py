@@ -47,7 +47,7 @@ class Redecider:
     def decide(self, life: Life) -> Iterator[Redecided]:
         state, last_seq = RunState(), 0
         for entry, _ in life.entries:
-            event, old = _load(entry)
+            event, old = load_entry(entry)
             if isinstance(event, ToolCall) and entry.policy_version not in self._same_calls:
                 event.derived = self._derived_again(event, self._stored_calls.get(entry.policy_version))
                 self.caveats.calls_derived_again += event.type == "tool.finished"
@@ -73,7 +73,7 @@ def _calls_of(stored_policy: bytes) -> CallsPolicy | None:
         return None  # written by another release
 
 
-def _load(entry: EventEntry) -> tuple[Event, Decision | None]:
+def load_entry(entry: EventEntry) -> tuple[Event, Decision | None]:
     try:
         decision = Decision.model_validate_json(bytes(entry.decision)) if entry.decision else None
         return load_event(bytes(entry.event)), decision

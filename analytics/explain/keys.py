@@ -6,6 +6,7 @@ from typing import Any, Final, NamedTuple
 from decisions.decision import Decision
 from decisions.names import EFFORTS, HALTS
 from decisions.policy import Rules
+from decisions.policy.learned import LearnedPolicy
 
 Path = tuple[str, ...]
 
@@ -87,6 +88,8 @@ def _responses(decision: Decision, tables: dict[str, Any]) -> Iterator[Edit]:
         for name in ("start", "start_when_simple", "cap"):
             if tables["effort"][name] == decision.effort_after:
                 yield from (Edit(("effort",), {name: level}) for level in EFFORTS if level != decision.effort_after)
+    elif path[0] == "learned":
+        yield Edit(path[:-1], {path[-1]: getattr(LearnedPolicy(), path[-1])})  # the default turns it off
     elif isinstance(row, int):
         yield from (Edit(path[:-1], {path[-1]: row + more}) for more in _RAISES)
     elif isinstance(row, list):

@@ -5,7 +5,7 @@ from io import TextIOWrapper
 
 import typer
 
-from checkrein.cli import alerts, checkpoints, hook, otel, policy, serve
+from checkrein.cli import alerts, checkpoints, hook, learn, otel, policy, serve
 from checkrein.cli.backtest import backtest
 from checkrein.cli.dashboard import dashboard
 from checkrein.cli.explain import explain
@@ -14,6 +14,7 @@ from checkrein.cli.forget import forget
 from checkrein.cli.kafka import emit, sink, worker
 from checkrein.cli.replay import replay
 from checkrein.cli.report import SETTINGS, report
+from checkrein.cli.risk import risk
 from checkrein.cli.schema import schema
 from checkrein.cli.sql import sql
 from checkrein.cli.status import status
@@ -32,6 +33,7 @@ app.add_typer(policy.app, name="policy")
 app.command()(explain)
 app.command()(dashboard)
 app.command()(backtest)
+app.command()(risk)
 app.command()(verify)
 app.command()(forget)
 app.command()(schema)
@@ -39,6 +41,7 @@ app.command()(emit)
 app.command()(worker)
 app.command()(sink)
 app.command()(status)
+app.add_typer(learn.app)
 app.add_typer(serve.app)
 app.add_typer(hook.app, name="hook")
 app.add_typer(otel.app)

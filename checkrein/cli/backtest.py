@@ -52,7 +52,7 @@ def backtest(
     labels = Outcomes(outcomes) if outcomes else None
     with backtesting.backtest(data_dir(data), rules, labels) as result:
         if labels:
-            _account_for(labels)
+            account_for(labels)
         for name, count in msgspec.structs.asdict(result.summary.caveats).items():
             if count:
                 err.print(_CAVEATS[name].format(count))
@@ -68,7 +68,7 @@ def backtest(
         raise typer.Exit(1)
 
 
-def _account_for(labels: "Outcomes") -> None:
+def account_for(labels: "Outcomes") -> None:
     unmatched = labels.unmatched()
     if not labels.matched:
         raise CheckreinError(

@@ -12,6 +12,7 @@ from decisions.policy.base import Section
 from decisions.policy.calls import CallsPolicy
 from decisions.policy.checkpoints import CheckpointsPolicy
 from decisions.policy.effort import EffortPolicy
+from decisions.policy.learned import LearnedPolicy
 from decisions.policy.presets import PRESETS
 from decisions.policy.privacy import PrivacyPolicy
 from decisions.policy.risk import RiskPolicy
@@ -34,6 +35,7 @@ class Rules(Section):
     scope: ScopePolicy = ScopePolicy()
     checkpoints: CheckpointsPolicy = CheckpointsPolicy()
     risk: RiskPolicy = RiskPolicy()
+    learned: LearnedPolicy = LearnedPolicy()
 
 
 class Policy(Rules):

@@ -1,0 +1,1 @@
+"""Training a model on the stored history, scoring it, and asking it for advice."""

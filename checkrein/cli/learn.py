@@ -1,0 +1,174 @@
+"""`checkrein learn` and `checkrein advise`."""
+
+import sys
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Final
+
+import typer
+
+from checkrein.cli.backtest import account_for
+from checkrein.cli.options import Data
+from checkrein.cli.terminal import counted, err, escaped_json, out, printable
+from decisions.errors import CheckreinError
+
+if TYPE_CHECKING:
+    from analytics.learn.scoring import Interval, Scores
+    from analytics.learn.training import Finding
+
+app = typer.Typer()
+
+_WEIGHTS_SHOWN: Final = 8
+_ROWS_SHOWN: Final = 40
+_TITLES: Final = {"failure": "Will a run fail?", "escalation": "Is an escalation needed?"}
+_SOURCES: Final = {
+    "failure": "It learns from runs of 3 calls or more, with an outcome in run.ended or in --outcomes FILE.",
+    "escalation": "It learns from halts that a person or an assessment answered.",
+}
+_IN_THE_STORE: Final = "model.json in the store's folder"
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print everything as JSON.")]
+
+
+class Split(StrEnum):
+    TASK = "task"
+    TIME = "time"
+
+
+@app.command()
+def learn(
+    outcomes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV table of which runs succeeded and which failed.")
+    ] = None,
+    split: Annotated[
+        Split, typer.Option(case_sensitive=False, help="Score on each fifth of the tasks in turn, or on the newest.")
+    ] = Split.TASK,
+    file: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="Where the model goes.", show_default=_IN_THE_STORE)
+    ] = None,
+    as_json: AsJson = False,
+    data: Data = None,
+) -> None:
+    """Train a model of failures and needed escalations on your history, and score it beside the rules."""
+    if find_spec("sklearn") is None:
+        raise CheckreinError("training needs scikit-learn: run `pip install '.[learn]'` in Checkrein's clone")
+    from analytics.backtest.outcomes import Outcomes
+    from analytics.history import open_history
+    from analytics.learn.examples import collect
+    from analytics.learn.model_file import DEFAULT_NAME, write_model
+    from analytics.learn.training import train
+    from analytics.store import data_dir
+    from decisions.policy.learned_model import MODEL_FORMAT, Model
+
+    folder = data_dir(data)
+    labels = Outcomes(outcomes) if outcomes else None
+    with open_history(folder) as history:
+        examples = collect(history.lives(), labels)
+    if not examples.runs:
+        raise CheckreinError(f"there is no history to learn from in {folder}; name the store with --data")
+    if labels:
+        account_for(labels)
+    results = [train(question, own, split is Split.TIME) for question, own in examples.of.items()]
+    if as_json:
+        _print_json([finding for finding, _ in results])
+    else:
+        for finding, _ in results:
+            _show(finding, split)
+    estimators = tuple(estimator for _, estimator in results if estimator)
+    if not estimators:
+        raise CheckreinError("there is too little data for either estimate, so no model was written")
+    file = file or folder / DEFAULT_NAME
+    write_model(file, Model(format=MODEL_FORMAT, estimators=estimators))
+    err.print(printable(f"Wrote {file}. `checkrein advise` shows its estimates; only a policy can act on them."))
+    if labels and labels.faults:
+        raise typer.Exit(1)
+
+
+@app.command()
+def advise(
+    file: Annotated[
+        Path | None,
+        typer.Option("--model", metavar="FILE", help="A model from `checkrein learn`.", show_default=_IN_THE_STORE),
+    ] = None,
+    as_json: AsJson = False,
+    data: Data = None,
+) -> None:
+    """Show a model's estimates, with their reasons, for the runs under way and the halts that wait."""
+    from analytics.learn import advice
+    from analytics.learn.model_file import DEFAULT_NAME, read_model
+    from analytics.store import data_dir
+    from checkrein.cli.tables import print_table
+
+    folder = data_dir(data)
+    model = read_model(file or folder / DEFAULT_NAME)
+    found = advice.advise(folder, model)
+    for estimator in model.estimators:
+        if not estimator.beats_baselines:
+            err.print(f"The estimate of {estimator.question} did not beat its baselines; do not lean on it.")
+    for question in sorted(_TITLES.keys() - {estimator.question for estimator in model.estimators}):
+        err.print(f"The model has no estimate of {question}: there was too little data.")
+    if as_json:
+        _print_json(found)
+        return
+    if not found:
+        err.print("Nothing to estimate: no halt waits, and no run of the last day is under way with 3 calls or more.")
+    for question, title in _TITLES.items():
+        rows = [
+            (
+                *filter(None, [a.checkpoint]),
+                a.run_id,
+                f"{a.chance:.0%}",
+                "; ".join(a.raised_by),
+                "; ".join(a.lowered_by),
+            )
+            for a in found
+            if a.question == question
+        ]
+        if rows:
+            out.print(title, style="bold")
+            print_table(("checkpoint", "run", "chance", "raised by", "lowered by")[-len(rows[0]) :], rows[:_ROWS_SHOWN])
+            out.print()
+        if len(rows) > _ROWS_SHOWN:
+            err.print(f"Showing {_ROWS_SHOWN} of {len(rows):,}; --json has all.")
+
+
+def _show(finding: "Finding", split: Split) -> None:
+    from checkrein.cli.tables import print_table
+
+    out.print(_TITLES[finding.question], style="bold")
+    if (scores := finding.scores) is None:
+        out.print(printable(f"Too little data: {finding.too_little_data}. {_SOURCES[finding.question]}"), end="\n\n")
+        return
+    out.print(_verdict(scores))
+    amount = f"{counted(finding.examples, 'example')} from {counted(finding.runs, 'run')} of {finding.tasks:,} tasks"
+    out.print(f"{amount}. Scored on tasks held out by {split}, with 90% intervals.\n")
+    rows = [(name, _interval(own.auc), _interval(own.brier)) for name, own in scores.of.items()]
+    rows += [(f"lead over {name}", _interval(own.auc), _interval(own.brier)) for name, own in scores.leads.items()]
+    print_table(("", "AUC (0.5 is a guess)", "Brier score (0 is perfect)"), rows)
+    out.print(f"\nCalibration: the estimates are off by {scores.calibration_error * 100:.1f} points on average.")
+    bands = [
+        (f"{band.low:.0%} to {band.high:.0%}", band.examples, f"{band.estimated:.0%}", f"{band.observed:.0%}")
+        for band in scores.calibration
+    ]
+    print_table(("estimate", "examples", "mean estimate", "came true"), bands)
+    out.print("\nWhat weighs most, all else being equal:")
+    for weight in finding.weights[:_WEIGHTS_SHOWN]:
+        out.print(printable(f"  {weight.change}: {weight.odds:.2f} times the odds"))
+    out.print()
+
+
+def _verdict(scores: "Scores") -> str:
+    if unbeaten := scores.unbeaten():
+        return f"The model does NOT beat the {' or the '.join(unbeaten)}: it has no clear lead in both scores."
+    return "The model beats both the rules and the step count."
+
+
+def _interval(interval: "Interval") -> str:
+    return f"{interval.value:z.3f} ({interval.low:z.3f} to {interval.high:z.3f})"
+
+
+def _print_json(value: object) -> None:
+    import msgspec
+
+    sys.stdout.write(escaped_json(msgspec.json.encode(value).decode()) + "\n")
