@@ -9,7 +9,7 @@ from analytics.explain.keys import Path, rule_path
 from analytics.explain.stored_run import Row, StoredRun
 from decisions.decision import Decision
 from decisions.events import Event
-from decisions.policy import Policy
+from decisions.policy import Policy, Rules
 from decisions.state import RunState, dump_state, load_state
 from decisions.step import step
 
@@ -51,7 +51,7 @@ class Retrial:
         rows = {
             name: row for name, row in getattr(section, table[1]).items() if ".".join((*table, name)) not in without
         }
-        sections = {"effort": rules.effort, "waste": rules.waste, "scope": rules.scope}
+        sections = {name: getattr(rules, name) for name in Rules.model_fields}
         sections[table[0]] = section.model_copy(update={table[1]: rows})
         decision, _ = step(load_state(self.before), self.events[-1], Policy.model_validate(sections))
         rules_fired = (decision.rule, *decision.outranked) if decision else ()

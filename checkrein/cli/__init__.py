@@ -6,6 +6,7 @@ from io import TextIOWrapper
 import typer
 
 from checkrein.cli import alerts, checkpoints, hook, learn, otel, policy, serve
+from checkrein.cli.adr import adr
 from checkrein.cli.backtest import backtest
 from checkrein.cli.dashboard import dashboard
 from checkrein.cli.explain import explain
@@ -33,6 +34,7 @@ app.add_typer(policy.app, name="policy")
 app.command()(explain)
 app.command()(dashboard)
 app.command()(backtest)
+app.command()(adr)
 app.command()(risk)
 app.command()(verify)
 app.command()(forget)

@@ -8,7 +8,8 @@ from decisions.derived import Derived
 from decisions.digests import digest
 from decisions.events import ChangeProposed, ToolRequested
 from decisions.names import HALTS, CallKind, Flag
-from decisions.rules import halts, paths
+from decisions.policy.risk import RiskyPath
+from decisions.rules import halts, paths, risk
 from decisions.rules.turn import Turn, Verdict
 from decisions.rules.wording import brief, listed, report, spoken
 from decisions.state import RunState, Subject
@@ -33,6 +34,8 @@ class Request:
     what_for_users: str  # the same without paths or commands
     paths: Sequence[str] = ()
     is_call: bool = False
+    risky: Sequence[RiskyPath] = ()
+    cleared: tuple[Flag, ...] = ()  # by an approval earlier in the run
 
 
 def on_call(turn: Turn, event: ToolRequested) -> None:
@@ -46,7 +49,8 @@ def on_call(turn: Turn, event: ToolRequested) -> None:
     if call.own_files and (reached := _own_files_reached(state, call)):
         flags["controls_checkrein"] = reached
     grants = _flag_paths(state, flags, call.paths, call.writes) if state.denied or state.allowed is not None else ()
-    if not flags and not state.halts and not grants:
+    risky = risk.changed(turn, call.writes, call.deletes) if call.writes and turn.rules.risk.paths else ()
+    if not flags and not state.halts and not grants and not risky:
         turn.verdicts.append(_SILENT)
         return
     tool = brief(event.tool or "a tool", 60)
@@ -56,6 +60,7 @@ def on_call(turn: Turn, event: ToolRequested) -> None:
     request = Request(
         key, flags, what, f"The agent wants to use {tool} in a way that needs a decision.", call.paths, True
     )
+    _flag_risky(state, request, risky)
     _pass_or_halt(turn, request, call.kind, grants)
 
 
@@ -64,6 +69,7 @@ def on_change(turn: Turn, event: ChangeProposed) -> None:
     grants = _flag_paths(turn.state, flags, event.paths, event.paths)
     what = f"The agent proposes: {brief(event.summary)}" if event.summary else "The agent proposes a change."
     request = Request(change_key(turn.state, event.paths, event.flags), flags, what, what, event.paths)
+    _flag_risky(turn.state, request, risk.changed(turn, event.paths) if turn.rules.risk.paths else ())
     _pass_or_halt(turn, request, None, grants)
 
 
@@ -73,7 +79,7 @@ def change_key(state: RunState, changed: Sequence[str], flags: Collection[Flag])
 
 def flag_verdict(turn: Turn, request: Request, *, against_grant: bool = False) -> Verdict | None:
     """Give the verdict of the first row with a flag that nobody has approved for this request."""
-    covered = turn.state.covered.get(request.key, ())
+    covered = turn.state.covered.get(request.key, ()) + request.cleared
     for name, row in turn.rules.scope.flags.items():
         flags = tuple(flag for flag in row.flags if flag in request.flags and flag not in covered)
         if not flags or (against_grant and not row.outranks_grants):
@@ -82,10 +88,13 @@ def flag_verdict(turn: Turn, request: Request, *, against_grant: bool = False) -
         verdict = Verdict(
             f"scope.flags.{name}", "scope", response.action, (*flags, *request.flags), response.steps, level, row.route
         )
-        if response.action in HALTS or response.action == "nudge":
-            verdict.subject = Subject(request.key, flags, request.is_call)
+        if response.action in HALTS or response.action == "nudge" or request.risky:
+            risky = risk.keys(request.risky[: halts.RISKY_APPROVALS]) if "high_risk" in flags else ()
+            verdict.subject = Subject(request.key, flags, request.is_call, risky)
             what = request.what_for_users if level == "product" else request.what
             why = f"{_WHY.get(level, 'It needs a decision')}: {spoken(flags)}."
+            if request.risky:
+                why += " " + risk.explained(request.risky, with_paths=level != "product")
             evidence = f"Flagged {listed(list(request.flags))} at step {turn.state.step}, in {turn.state.mode} mode."
             shown = [path for flag in flags for path in request.flags[flag]] or request.paths
             if shown and level != "product":
@@ -111,8 +120,17 @@ def _pass_or_halt(turn: Turn, request: Request, kind: CallKind | None, grants: C
     approved = state.covered.pop(request.key, None)
     state.granted_once = [grant for grant in state.granted_once if grant not in grants]
     if not own:
-        rule = "scope.approved" if approved or grants else "scope.silent"
+        rule = "scope.approved" if approved or grants or request.cleared else "scope.silent"
         turn.verdicts.append(Verdict(rule, "scope", "continue", tuple(request.flags), level="implementation"))
+
+
+def _flag_risky(state: RunState, request: Request, risky: Sequence[RiskyPath]) -> None:
+    if not risky:
+        return
+    # An approved path does not excuse a call that is of high risk for another reason.
+    if "high_risk" not in request.flags and all(key in state.risky_approved for key in risk.keys(risky)):
+        request.cleared = ("high_risk",)
+    request.risky, request.flags["high_risk"] = risky, [one.path for one in risky]
 
 
 def _own_files_reached(state: RunState, call: Derived) -> list[str]:

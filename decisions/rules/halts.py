@@ -13,6 +13,7 @@ from decisions.state import Halt, RunState, Subject, remember
 
 _OPEN_HALTS: Final = 12
 _APPROVALS: Final = 12
+RISKY_APPROVALS: Final = 32
 _REMINDER_BYTES: Final = 120
 _SIGNALS_KEPT: Final = 4
 RETRIES_SPENT: Final = "scope.retries"
@@ -98,10 +99,12 @@ def end(turn: Turn, ends: Callable[[Halt], bool]) -> list[Halt]:
 
 
 def cover(state: RunState, subject: Subject | None) -> None:
-    """Let the subject's flags pass for the next equal call or change."""
+    """Let the subject's flags pass for the next equal call or change, and its risky paths for the rest of the run."""
     if subject and subject.flags:
         flags = tuple(dict.fromkeys((*state.covered.get(subject.key, ()), *subject.flags)))
         remember(state.covered, subject.key, flags, _APPROVALS)
+        for path in subject.risky:
+            remember(state.risky_approved, path, None, RISKY_APPROVALS)
 
 
 def _stands_alone(halt: Halt) -> bool:

@@ -45,7 +45,7 @@ def on_permission(turn: Turn, event: PermissionDecided) -> None:
         turn, Request(subject.key, flags, f"{said} {about}".strip(), said, granted), against_grant=True
     )
     if guard and guard.subject:
-        guard.subject = Subject(subject.key, (*guard.subject.flags, *subject.flags), subject.alone)
+        guard.subject = Subject(subject.key, (*guard.subject.flags, *subject.flags), subject.alone, subject.risky)
         turn.verdicts.append(guard)
     elif verdict.action == "continue":
         _grant(turn, event, granted, subject if asked else None)

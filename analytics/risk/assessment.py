@@ -1,0 +1,87 @@
+"""Scoring a repository from its three sources, and saying which of them were lacking."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from analytics.risk.codeowners import LOCATIONS, MAX_BYTES, CodeOwners
+from analytics.risk.file import RiskFile
+from analytics.risk.history import BULK_FILES, parse_history
+from analytics.risk.repository import Repository
+from analytics.risk.scores import Runs, score_paths
+from analytics.store.folder import DATABASE, SNAPSHOT
+from decisions.errors import CheckreinError
+
+_RECENT_COMMITS: Final = 200
+
+
+@dataclass(frozen=True)
+class Assessment:
+    risks: RiskFile
+    notes: list[str]
+    rejected: list[str]  # what GitHub would skip of CODEOWNERS
+    recent: int  # how many of the latest commits were looked at
+    recent_flagged: int  # and how many of them changed a risky file
+
+
+def assess(repository: Repository, store: Path, *, project: str | None = None, flag: int | None = None) -> Assessment:
+    """Score the files in the repository's folder, and name them from there, as a run in that workspace does."""
+    notes: list[str] = []
+    rejected: list[str] = []
+    everything, prefix = repository.files(), repository.prefix
+    files = [path.removeprefix(prefix) for path in everything if path.startswith(prefix)]
+    if not files:
+        raise CheckreinError(f"the last commit has no files in {repository.folder}, so there is nothing to score")
+    if prefix:
+        notes.append(f"Scoring only {prefix} of its repository, with paths from there.")
+    if repository.is_shallow:
+        notes.append("This is a shallow clone, so older commits are missing; `git fetch --unshallow` gets them.")
+    if repository.is_partial:
+        notes.append("This is a partial clone, so a rename is followed only where the file did not change with it.")
+    codeowners = _codeowners(repository, everything, notes, rejected)
+    owners = {path: codeowners.of(prefix + path) for path in files}
+    record = _record(store, owners, project, notes)
+
+    history = parse_history(repository.log())
+    history = history._replace(changes={path: history.changes.get(prefix + path, []) for path in files})
+    if history.bulk:
+        notes.append(f"Commits left out for changing over {BULK_FILES} files: {history.bulk:,}.")
+    paths = score_paths(history, owners, record, flag=flag)
+    recent = set(sorted(set().union(*history.changes.values()))[-_RECENT_COMMITS:])
+    flagged = recent.intersection(place for one in paths if one.risky for place in history.changes[one.path])
+    risks = RiskFile(commit=repository.commit, commits=len(history.commits), paths=tuple(paths))
+    return Assessment(risks, notes, rejected, len(recent), len(flagged))
+
+
+def _codeowners(repository: Repository, files: Container[str], notes: list[str], rejected: list[str]) -> CodeOwners:
+    location = next((name for name in LOCATIONS if name in files), None)
+    if location is None:
+        notes.append("No CODEOWNERS is committed in .github/, the root or docs/, so no owners are named.")
+        return CodeOwners(b"")
+    content = repository.read(location)
+    if len(content) >= MAX_BYTES:
+        rejected.append(f"{location} is not under 3 MB, so GitHub does not load it, and no owners are named.")
+    elif b"\0" in content:
+        rejected.append(f"{location} is not UTF-8 text, so no owners are named; save it as UTF-8.")
+    else:
+        codeowners = CodeOwners(content)
+        rejected += (f"Skipped {location}, line {line}: {problem}." for line, problem in codeowners.problems)
+        return codeowners
+    return CodeOwners(b"")
+
+
+def _record(store: Path, files: Container[str], project: str | None, notes: list[str]) -> dict[str, Runs]:
+    if not store.is_file() and not any((store / name).exists() for name in (DATABASE, SNAPSHOT)):
+        notes.append(f"No runs are stored in {store}, so the scores come from git alone.")
+        return {}
+    from analytics.risk.record import read_record  # DuckDB is slow to import
+
+    record, projects = read_record(store, files, project)
+    if not record:
+        whose = "" if project is None else f" of the project {project}"
+        notes.append(f"No stored run{whose} changed one of these files, so the scores come from git alone.")
+    elif len(projects) > 1 and project is None:
+        named = ", ".join(sorted(projects)[:5]) + ", ..." * (len(projects) > 5)
+        notes.append(f"Runs of several projects changed files of these names ({named}); --project chooses.")
+    return record

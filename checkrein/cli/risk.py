@@ -1,0 +1,72 @@
+"""`checkrein risk`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Final
+
+import typer
+
+from checkrein.cli.options import Data, Project
+from checkrein.cli.results import say_notes
+from checkrein.cli.terminal import counted, err, printable
+
+if TYPE_CHECKING:
+    from analytics.risk.assessment import Assessment
+
+_REJECTS_SHOWN: Final = 20
+
+
+def risk(
+    repo: Annotated[
+        Path, typer.Argument(metavar="REPO", help="A git repository, or the folder in it that agents work in.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="The risk file to write; - for standard output.")
+    ] = None,
+    flag: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="The most files to flag.", show_default="1 in 100, up to 20"),
+    ] = None,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="The most files to print.")] = 20,
+    project: Project = None,
+    data: Data = None,
+) -> None:
+    """Score a repository's files by ownership, git history and stored runs, and show the riskiest."""
+    from analytics.risk.assessment import assess
+    from analytics.risk.file import encoded, write_risk_file
+    from analytics.risk.repository import Repository
+    from analytics.store import data_dir
+
+    found = assess(Repository(repo.expanduser()), data_dir(data), project=project, flag=flag)
+    say_notes([*found.notes, *found.rejected[:_REJECTS_SHOWN]])
+    if len(found.rejected) > _REJECTS_SHOWN:
+        err.print(f"Skipped {counted(len(found.rejected) - _REJECTS_SHOWN, 'more line')}.")
+    if str(out) == "-":
+        sys.stdout.write(encoded(found.risks).decode())
+    else:
+        if out:
+            write_risk_file(out.expanduser(), found.risks)
+        _show(found, limit)
+        use = "name it in a policy as `file` under [risk]"
+        err.print(printable(f"Wrote {out}; {use}." if out else f"To act on this, write it with --out FILE and {use}."))
+    if found.rejected:
+        raise typer.Exit(1)
+
+
+def _show(found: "Assessment", limit: int) -> None:
+    from checkrein.cli.tables import print_table
+
+    paths = found.risks.paths
+    rows = [
+        (one.path, round(one.score), one.risky, list(one.owners) or None, "; ".join(one.reasons))
+        for one in paths[:limit]
+        if one.reasons
+    ]
+    if rows:
+        print_table(("path", "score", "flagged", "owners", "reasons"), rows)
+    summary = f"Scored {counted(len(paths), 'file')} from {counted(found.risks.commits, 'commit')}"
+    flagged = sum(one.risky for one in paths)
+    summary += f", and flagged {flagged:,}." if flagged else ", and flagged none."
+    if flagged and found.recent:
+        summary += f" Of the last {counted(found.recent, 'commit')}, {found.recent_flagged:,} changed a flagged file."
+    err.print(summary)
