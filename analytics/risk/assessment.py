@@ -8,7 +8,7 @@ from typing import Final
 from analytics.risk.codeowners import LOCATIONS, MAX_BYTES, CodeOwners
 from analytics.risk.file import RiskFile
 from analytics.risk.history import BULK_FILES, parse_history
-from analytics.risk.repository import Repository
+from analytics.risk.repository import GitFailed, Repository
 from analytics.risk.scores import Runs, score_paths
 from analytics.store.folder import DATABASE, SNAPSHOT
 from decisions.errors import CheckreinError
@@ -59,7 +59,11 @@ def _codeowners(repository: Repository, files: Container[str], notes: list[str],
     if location is None:
         notes.append("No CODEOWNERS is committed in .github/, the root or docs/, so no owners are named.")
         return CodeOwners(b"")
-    content = repository.read(location)
+    try:
+        content = repository.read(location)
+    except GitFailed:
+        notes.append(f"This clone lacks the content of {location}, so no owners are named; check it out first.")
+        return CodeOwners(b"")
     if len(content) >= MAX_BYTES:
         rejected.append(f"{location} is not under 3 MB, so GitHub does not load it, and no owners are named.")
     elif b"\0" in content:

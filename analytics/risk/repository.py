@@ -51,10 +51,11 @@ class Repository:
     def read(self, path: str) -> bytes:
         return self._git("cat-file", "blob", f"{self.commit}:{path}")
 
-    def log(self) -> bytes:
+    def log(self, after: str | None = None) -> bytes:
         """Give the commits, parents first, as fields that end in NUL: nothing, author, subject, then the changes."""
         # A partial clone lacks the contents by which a file that was moved and also changed is recognised.
-        return self._git("log", *_LOG, "-M100%" if self.is_partial else "-M50%", self.commit, "--")
+        renames = "-M100%" if self.is_partial else "-M50%"
+        return self._git("log", *_LOG, renames, f"{after}..{self.commit}" if after else self.commit, "--")
 
     def _git(self, *arguments: str) -> bytes:
         command = ["git", "-C", str(self.folder), *(part for one in _SETTINGS for part in ("-c", one)), *arguments]
