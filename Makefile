@@ -4,9 +4,10 @@ DEMO := .cache/demo
 
 .PHONY: demo test lint docs broker broker-stop
 
-demo: .venv/.installed  ## Replay the example runs and print what was found
+demo: .venv/.installed  ## Replay the example runs, print what was found, and draft an ADR
 	@rm -rf $(DEMO)
 	@$(BIN)/checkrein replay examples/runs --data $(DEMO)
+	@$(BIN)/checkrein adr --out $(DEMO)/decisions --data $(DEMO)
 
 test: .venv/.dev-installed  ## Run the tests; those that need Kafka are skipped without Java and Maven
 	$(BIN)/pytest

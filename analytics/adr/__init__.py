@@ -1,0 +1,1 @@
+"""Drafts of architecture decision records, from the escalations that keep coming back."""

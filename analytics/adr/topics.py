@@ -1,0 +1,131 @@
+"""Grouping cases into topics, first by reason and then by place. A case is in one topic at most."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Final
+
+from analytics.adr import areas
+from analytics.adr.cases import Case
+from analytics.adr.likeness import ALIKE, Reason, likeness
+from decisions.digests import digest
+
+_ALIKE_ON_AVERAGE: Final = 0.35  # between two groups, so that one case with two subjects does not chain them
+_NEIGHBOURS: Final = 30  # earlier reasons compared for each word, which keeps the work linear
+_SAMPLE: Final = 12
+
+Group = list[Case]
+
+
+@dataclass
+class Topic:
+    cases: Group
+    area: str | None = None  # the file or folder, if that is all that the cases share
+    nearby: Group = field(default_factory=list)  # those of the cases that share the others' file, not their reason
+
+    @property
+    def project(self) -> str | None:
+        return self.cases[0].project
+
+    @property
+    def core(self) -> Group:
+        nearby = set(self.nearby)
+        return [case for case in self.cases if case not in nearby]
+
+    @property
+    def marks(self) -> set[str]:
+        """Name the topic apart from its cases, which another period or retention may have replaced."""
+        names = {self.area} if self.area else {Reason.of(case).key for case in self.core}
+        return {digest(_project_key(self.cases[0]), name) for name in names if name}
+
+    def typical(self, cases: Sequence[Case]) -> Case:
+        """Give that one of these cases whose reason is most like the topic's others."""
+        others = [Reason.of(case) for case in self.core[:_SAMPLE]]
+        return max(cases[:_SAMPLE], key=lambda case: sum(likeness(Reason.of(case), other) for other in others))
+
+
+def find_topics(cases: Sequence[Case], least: int) -> list[Topic]:
+    """Give the topics that have at least this many of these cases, by their oldest case."""
+    projects: dict[str, Group] = defaultdict(list)
+    for case in cases:
+        projects[_project_key(case)].append(case)
+    topics = [topic for own in projects.values() for topic in _of_project(own, least)]
+    place = {case: number for number, case in enumerate(cases)}
+    for topic in topics:
+        topic.cases.sort(key=place.__getitem__)
+    return sorted(topics, key=lambda topic: place[topic.cases[0]])
+
+
+def _project_key(case: Case) -> str:
+    return (case.project or "").strip().casefold()
+
+
+def _of_project(cases: Group, least: int) -> list[Topic]:
+    groups = _by_reason(cases)
+    topics = [Topic(group) for group in groups if len(group) >= least]
+    homes = {path: topic for topic in sorted(topics, key=lambda topic: len(topic.cases)) for path in _homes(topic)}
+    rest = []
+    for group in (group for group in groups if len(group) < least):
+        if home := next((homes[path] for path in sorted(_paths(group)) if path in homes), None):
+            home.cases += group
+            home.nearby += group
+        else:
+            rest.append(group)
+    by_file, rest = _by_place(rest, least, areas.files)
+    by_folder, _ = _by_place(rest, least, lambda paths: areas.folders(paths, cases[0].project))
+    return topics + by_file + by_folder
+
+
+def _by_reason(cases: Group) -> list[Group]:
+    """Join the most alike first, and two groups only if they are alike on average."""
+    reasons = [Reason.of(case) for case in cases]
+    first_with: dict[str, int] = {}
+    same: dict[int, Group] = defaultdict(list)
+    for number, (case, reason) in enumerate(zip(cases, reasons, strict=True)):
+        same[first_with.setdefault(reason.key, number) if reason.key else number].append(case)
+    with_word: dict[str, list[int]] = defaultdict(list)
+    pairs = []
+    for number in same:
+        reason = reasons[number]
+        for other in {other for word in reason.subject for other in with_word[word][-_NEIGHBOURS:]}:
+            if (score := likeness(reason, reasons[other])) >= ALIKE:
+                pairs.append((-score, other, number))
+        for word in reason.subject:
+            with_word[word].append(number)
+    group_of = {number: [number] for number in same}
+    for _, first, second in sorted(pairs):
+        small, large = sorted((group_of[first], group_of[second]), key=len)
+        scores = (likeness(reasons[a], reasons[b]) for a in small[:_SAMPLE] for b in large[:_SAMPLE])
+        if small is not large and fmean(scores) >= _ALIKE_ON_AVERAGE:
+            large += small
+            group_of.update(dict.fromkeys(small, large))
+    groups = (group for number, group in group_of.items() if group[0] == number)
+    return [[case for number in group for case in same[number]] for group in groups]
+
+
+def _by_place(
+    groups: list[Group], least: int, places: Callable[[set[str]], set[str]]
+) -> tuple[list[Topic], list[Group]]:
+    """Give the topics, the busiest place choosing first, and the groups that are in none."""
+    at: dict[str, list[int]] = defaultdict(list)
+    for number, group in enumerate(groups):
+        for place in places(_paths(group)):
+            at[place].append(number)
+    topics, left = [], dict(enumerate(groups))
+    for place in sorted(at, key=lambda place: (-sum(len(groups[number]) for number in at[place]), place)):
+        free = [number for number in at[place] if number in left]
+        if sum(len(left[number]) for number in free) >= least:
+            topics.append(Topic([case for number in free for case in left.pop(number)], place))
+    return topics, list(left.values())
+
+
+def _paths(cases: Iterable[Case]) -> set[str]:
+    return {path for case in cases for path in case.paths}
+
+
+def _homes(topic: Topic) -> list[str]:
+    """Give the files that most of a topic's cases name, of those that name any."""
+    located = [case for case in topic.cases if case.paths]
+    counts = Counter(path for case in located for path in case.paths if not areas.is_incidental(path))
+    return [path for path, count in counts.items() if 2 * count > len(located)]
