@@ -11,7 +11,6 @@ from analytics.adr.cases import DIGEST, Case
 from analytics.adr.evidence import account, readable, result
 from analytics.adr.markdown import code, text
 from analytics.adr.topics import Topic
-from decisions.decision import Decision
 from decisions.events import Option, TaskFailed, ToolRequested
 from decisions.rules.wording import listed, times
 
@@ -80,7 +79,8 @@ def _context(topic: Topic, days: Sequence[str]) -> Iterator[str]:
     lead = f"{who} escalated {times(len(cases))} {what}, in {f'{runs:,} runs' if runs > 1 else 'one run'}{when}: "
     yield lead + (f"{at}." if levels[1:] else f"each time at {levels[0][0]} level.")
     if topic.nearby:
-        yield f"Counted for the same file alone: {_cases(sorted(cases.index(case) + 1 for case in topic.nearby))}."
+        nearby = [number for number, case in enumerate(cases, 1) if case in topic.nearby]
+        yield f"Counted only for being in the same file: {_cases(nearby)}."
     said = _merged((case.statement, number) for number, case in enumerate(cases, 1))
     if topic.area and said:
         yield "The cases share that place, and may need more than one decision. The reasons given:"
@@ -105,7 +105,8 @@ def _drivers(cases: Sequence[Case]) -> Iterator[str]:
     numbered = list(enumerate(cases, 1))
     intents = _merged((case.intent, number) for number, case in numbered)
     findings = _merged((each.summary, number) for number, case in numbered for each in case.assessments)
-    tasks = sorted({task for case in cases for each in (case, *case.rulings) for task in _affected(each.decision)})
+    decisions = (each for case in cases for each in (case.decision, *(ruling.decision for ruling in case.rulings)))
+    tasks = sorted({task for each in decisions if each for task in each.affected_task_ids})
     if intents:
         yield "The work that ran into it:"
         yield _quotations(intents)
@@ -114,7 +115,7 @@ def _drivers(cases: Sequence[Case]) -> Iterator[str]:
         yield _quotations(findings)
     if tasks:
         more = f" and {len(tasks) - _MOST_POINTS} more" if tasks[_MOST_POINTS:] else ""
-        yield f"Other tasks named as affected: {', '.join(map(code, tasks[:_MOST_POINTS]))}{more}."
+        yield f"Tasks named as affected: {', '.join(map(code, tasks[:_MOST_POINTS]))}{more}."
     if not (intents or findings):
         yield "Open: no goal of a run and no finding of an assessment is on record."
 
@@ -128,7 +129,7 @@ def _considered(options: Sequence[_Option]) -> Iterator[str]:
 
 
 def _outcome(cases: Sequence[Case]) -> Iterator[str]:
-    yield "Open. No option has been chosen, and who decides is open too. So far it was handled one case at a time:"
+    yield "Open. No option has been chosen, and who decides is open too. How the single cases were decided so far:"
     results = _merged((result(case), number) for number, case in enumerate(cases, 1))
     yield _points([f"{said} ({_cases(numbers)})" for said, numbers in results.items()])
     if cost := " ".join(_cost(cases)):
@@ -140,8 +141,8 @@ def _outcome(cases: Sequence[Case]) -> Iterator[str]:
 def _cost(cases: Sequence[Case]) -> Iterator[str]:
     """Say what deciding one case at a time has taken."""
     if waits := sorted(wait for case in cases if (wait := case.seconds_to_answer) is not None):
-        span = " to ".join(dict.fromkeys(map(_duration, (waits[0], waits[-1]))))
-        yield f"From an escalation to its last answer took {span}."
+        least, most = _duration(waits[0]), _duration(waits[-1])
+        yield f"The wait for an answer was {least if least == most else f'between {least} and {most}'}."
     outcomes = {case.event.run_id: case.outcome for case in cases}
     if lost := sum(outcome in ("failed", "cancelled") for outcome in outcomes.values()):
         yield f"Runs that failed or were cancelled afterwards: {lost:,} of {len(outcomes):,}."
@@ -223,10 +224,6 @@ def _paths(cases: Sequence[Case]) -> dict[str, Numbers]:
 
 def _question(case: Case) -> str:
     return readable(case.blocker.required_decision) if case.blocker else ""
-
-
-def _affected(decision: Decision | None) -> tuple[str, ...]:
-    return decision.affected_task_ids if decision else ()
 
 
 def _days(cases: Iterable[Case]) -> list[str]:

@@ -57,6 +57,7 @@ def write_drafts(folder: Path, topics: Sequence[Topic]) -> Iterator[Written]:
     records = [_read(path) for path in found if path.suffix.lower() in _SUFFIXES and path.is_file()]
     numbers = _next_numbers(found)
     owned = _match(topics, records)
+    spare = [record for record in records if record.untouched and record not in owned.values()]
     for index, topic in enumerate(topics):
         ids, record = [case.id for case in topic.cases], owned.get(index)
         if record is None:
@@ -69,9 +70,7 @@ def write_drafts(folder: Path, topics: Sequence[Topic]) -> Iterator[Written]:
             yield Written(_refresh(record, _sealed(topic)), record.path, topic)
         else:
             yield Written("edited", record.path, topic, [each for each in ids if each not in record.names])
-        for other in records:
-            if other.untouched and other not in owned.values() and not other.names.isdisjoint(ids):
-                yield Written("merged", other.path, topic)
+        yield from (Written("merged", other.path, topic) for other in spare if not other.names.isdisjoint(ids))
 
 
 def _sealed(topic: Topic) -> str:

@@ -89,7 +89,9 @@ def likeness(one: Reason, other: Reason) -> float:
     if len(one.subject) == len(other.subject) == shared + 1 and shared < 3:
         score -= 0.25  # one short sentence about two things: "cache the prices", "cache the sessions"
     elif shared == 1 and one.subject != other.subject:
-        score -= 0.2
+        score -= 0.1 if min(len(one.subject), len(other.subject)) == 1 else 0.2
+    elif shared > 2:
+        score += 0.04 * min(shared - 2, 4)  # long reasons share a smaller part of their words
     if one.files & other.files:
         score += 0.2
     elif one.files and other.files and not one.folders & other.folders:

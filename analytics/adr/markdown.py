@@ -19,7 +19,8 @@ _CODE: Final = re.compile(r"`([^`]+)`|((?:\b[a-z][\w+.-]{0,20}://|\bwww\.|[\w.+-
 
 def text(value: str, most: int = 600) -> str:
     """Give one line that is shown as it was written."""
-    line, parts, end = _line(value, most), [], 0
+    line, end = _line(value, most), 0
+    parts: list[str] = []
     for match in _CODE.finditer(line):
         if match.start() > end or not parts:  # two spans that touch would read as one with a longer fence
             parts += [_escaped(line[end : match.start()]), code(match[1] or match[2], most)]

@@ -16,13 +16,14 @@ _NEIGHBOURS: Final = 30  # earlier reasons compared for each word, which keeps t
 _SAMPLE: Final = 12
 
 Group = list[Case]
+Places = Callable[[Iterable[str]], set[str]]
 
 
 @dataclass
 class Topic:
     cases: Group
     area: str | None = None  # the file or folder, if that is all that the cases share
-    nearby: Group = field(default_factory=list)  # those of the cases that share the others' file, not their reason
+    nearby: set[Case] = field(default_factory=set)  # the cases that share the others' file, not their reason
 
     @property
     def project(self) -> str | None:
@@ -30,8 +31,7 @@ class Topic:
 
     @property
     def core(self) -> Group:
-        nearby = set(self.nearby)
-        return [case for case in self.cases if case not in nearby]
+        return [case for case in self.cases if case not in self.nearby]
 
     @property
     def marks(self) -> set[str]:
@@ -64,12 +64,17 @@ def _project_key(case: Case) -> str:
 def _of_project(cases: Group, least: int) -> list[Topic]:
     groups = _by_reason(cases)
     topics = [Topic(group) for group in groups if len(group) >= least]
-    homes = {path: topic for topic in sorted(topics, key=lambda topic: len(topic.cases)) for path in _homes(topic)}
+    homes = {
+        path: topic
+        for topic in sorted(topics, key=lambda topic: len(topic.cases))  # the largest has the last word
+        for path in _mostly(topic.cases, areas.files)
+        if not areas.is_incidental(path)
+    }
     rest = []
     for group in (group for group in groups if len(group) < least):
-        if home := next((homes[path] for path in sorted(_paths(group)) if path in homes), None):
+        if home := next((homes[path] for path in _mostly(group, areas.files) if path in homes), None):
             home.cases += group
-            home.nearby += group
+            home.nearby.update(group)
         else:
             rest.append(group)
     by_file, rest = _by_place(rest, least, areas.files)
@@ -104,13 +109,11 @@ def _by_reason(cases: Group) -> list[Group]:
     return [[case for number in group for case in same[number]] for group in groups]
 
 
-def _by_place(
-    groups: list[Group], least: int, places: Callable[[set[str]], set[str]]
-) -> tuple[list[Topic], list[Group]]:
+def _by_place(groups: list[Group], least: int, places: Places) -> tuple[list[Topic], list[Group]]:
     """Give the topics, the busiest place choosing first, and the groups that are in none."""
     at: dict[str, list[int]] = defaultdict(list)
     for number, group in enumerate(groups):
-        for place in places(_paths(group)):
+        for place in _mostly(group, places):
             at[place].append(number)
     topics, left = [], dict(enumerate(groups))
     for place in sorted(at, key=lambda place: (-sum(len(groups[number]) for number in at[place]), place)):
@@ -120,12 +123,8 @@ def _by_place(
     return topics, list(left.values())
 
 
-def _paths(cases: Iterable[Case]) -> set[str]:
-    return {path for case in cases for path in case.paths}
-
-
-def _homes(topic: Topic) -> list[str]:
-    """Give the files that most of a topic's cases name, of those that name any."""
-    located = [case for case in topic.cases if case.paths]
-    counts = Counter(path for case in located for path in case.paths if not areas.is_incidental(path))
-    return [path for path, count in counts.items() if 2 * count > len(located)]
+def _mostly(cases: Group, places: Places) -> list[str]:
+    """Give the places that most of these cases are in, of those that name a path."""
+    located = [case for case in cases if case.paths]
+    counts = Counter(place for case in located for place in places(case.paths))
+    return sorted(place for place, count in counts.items() if 2 * count > len(located))

@@ -35,7 +35,7 @@ def test_the_examples_lead_to_one_draft_whose_evidence_can_be_explained(store, t
         "* Add more status values (listed in cases 1, 2 and 3; the suggested default in case 1)",
         '* "Covers the combinations, but does not say which items have shipped." (case 2)',
         "* Assessed: needs the user's confirmation; a person denied it (case 2)",
-        "took 7 minutes to 111 minutes. Runs that failed or were cancelled afterwards: 2 of 3.",
+        "between 7 minutes and 111 minutes. Runs that failed or were cancelled afterwards: 2 of 3.",
         "No option has been chosen",
     ):
         assert words in draft

@@ -23,6 +23,33 @@ SCENES = {
     ],
     "same sentence": [("-", f"Add a cache for {name}") for name in ("prices", "sessions", "avatars")]
     + [("-", f"Add a nullable timestamp column to the {name} table") for name in ("user", "invoice")],
+    "long reasons": [
+        (
+            "a",
+            "The job runner keeps its queue in a local SQLite file, so two workers on different hosts would each pick"
+            " up the same job. I cannot add the nightly report without a shared queue.",
+        ),
+        (
+            "a",
+            "Scaling the thumbnail workers to several hosts runs every job twice, because the queue is a local SQLite"
+            " file that the runner locks only on one machine.",
+        ),
+        (
+            "a",
+            "Jobs are queued in SQLite on the local disk of each host. The reminder mails would be sent once by each"
+            " worker unless the queue is shared.",
+        ),
+        (
+            "-",
+            "The nightly report reads prices from a local CSV file that is copied by hand, and I cannot tell which"
+            " currency each row is in without a shared definition.",
+        ),
+    ],
+    "one case with many paths": [
+        ("-", "Rotate the tokens", "auth/token.py", "api/login.py"),
+        ("-", "Rotate tokens", "auth/token.py"),
+        ("-", "Add paging", "api/list.py"),
+    ],
     "no reason": [("-", None)] * 3,
     "vague, in three places": [("-", "Change the public interface", f"{name}/api.py") for name in "abc"],
     "one file": [
