@@ -11,7 +11,7 @@ from analytics.adr.cases import Case
 from analytics.adr.likeness import ALIKE, Reason, likeness
 from decisions.digests import digest
 
-_ALIKE_ON_AVERAGE: Final = 0.35  # between two groups, so that one case with two subjects does not chain them
+_ALIKE_ON_AVERAGE: Final = 0.35
 _NEIGHBOURS: Final = 30  # earlier reasons compared for each word, which keeps the work linear
 _SAMPLE: Final = 12
 
@@ -101,12 +101,17 @@ def _by_reason(cases: Group) -> list[Group]:
     group_of = {number: [number] for number in same}
     for _, first, second in sorted(pairs):
         small, large = sorted((group_of[first], group_of[second]), key=len)
-        scores = (likeness(reasons[a], reasons[b]) for a in small[:_SAMPLE] for b in large[:_SAMPLE])
-        if small is not large and fmean(scores) >= _ALIKE_ON_AVERAGE:
+        if small is not large and _belong_together(*([reasons[n] for n in g[:_SAMPLE]] for g in (small, large))):
             large += small
             group_of.update(dict.fromkeys(small, large))
     groups = (group for number, group in group_of.items() if group[0] == number)
     return [[case for number in group for case in same[number]] for group in groups]
+
+
+def _belong_together(some: list[Reason], others: list[Reason]) -> bool:
+    """Most pairs must have something in common, so that one case with two subjects does not chain them."""
+    scores = [likeness(one, other) for one in some for other in others]
+    return fmean(scores) >= _ALIKE_ON_AVERAGE and 2 * scores.count(0) < len(scores)
 
 
 def _by_place(groups: list[Group], least: int, places: Places) -> tuple[list[Topic], list[Group]]:
