@@ -1,5 +1,6 @@
 """Reading a user's policy file, and the files that it names."""
 
+import logging
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,6 +17,8 @@ from decisions.policy.presets import PRESETS
 MAX_POLICY_BYTES: Final = 256_000
 
 _Table = dict[str, Any]
+_Named = dict[tuple[str, str], Path]  # by project and section
+_log = logging.getLogger(__name__)
 
 
 def _risky_paths(file: Path) -> _Table:
@@ -37,7 +40,8 @@ def load_policy(path: Path | None) -> Policy:
 
 def load_guarded_policy(path: Path | None, folder: Path | None) -> Policy:
     """Load the policy of a live service, under which a write to its files or to this store is a guarded call."""
-    policy, own = _load(path)
+    policy, named = _load(path)
+    own = [*([path] if path and path.is_file() else []), *named.values()]
     own += [folder / name for name in (DATABASE, f"{DATABASE}-wal", SNAPSHOT, SEGMENTS)] if folder else []
     absolute = [spelling for file in own for spelling in (file.absolute(), file.resolve())]
     home = Path.home()
@@ -46,12 +50,17 @@ def load_guarded_policy(path: Path | None, folder: Path | None) -> Policy:
     return policy.model_copy(update={"calls": policy.calls.guarding(spellings)})
 
 
-def _load(path: Path | None) -> tuple[Policy, list[Path]]:
-    """Give the policy and the files that it was read from."""
+def risk_files(path: Path | None) -> dict[str, Path]:
+    """Give the risk files that a policy names, by project, and the one for all projects under the empty name."""
+    return {project: file for (project, section), file in _load(path)[1].items() if section == "risk"}
+
+
+def _load(path: Path | None) -> tuple[Policy, _Named]:
+    """Give the policy and the files that it names."""
     if path is None:
-        return Policy(), []
+        return Policy(), {}
     if str(path).lower() in PRESETS and not path.is_file():
-        return parse_policy({"preset": str(path)}), []
+        return parse_policy({"preset": str(path)}), {}
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         named = _take_in_files(tables, path.parent)
@@ -70,19 +79,22 @@ def _load(path: Path | None) -> tuple[Policy, list[Path]]:
         raise CheckreinError(f"{path} is not valid TOML: {error}") from error
     except CheckreinError as error:
         raise CheckreinError(f"{path}: {error}") from error
-    return policy, [path, *named] if path.is_file() else named
+    for key in sorted({key for rules in (policy, *policy.by_project.values()) for key in rules.learned.unproven()}):
+        _log.warning("%s: learned.%s acts on an estimate that did not beat its baselines.", path, key)
+    return policy, named
 
 
-def _take_in_files(tables: _Table, folder: Path) -> list[Path]:
+def _take_in_files(tables: _Table, folder: Path) -> _Named:
     """Replace each `file` key by what the rules need of that file, and give the files."""
-    files = []
-    for key, section, read in _sections_with_file(tables):
+    files = {}
+    for project, title, section in _sections_with_file(tables):
+        key = f"projects.{project}.{title}" if project else title
         name = section.pop("file")
         if not isinstance(name, str) or not name or "\0" in name:
             raise CheckreinError(f"{key}.file: give the file's path in quotes, relative to the policy")
-        files.append(folder / (Path(name).expanduser() if name.startswith("~/") else name))
+        file = files[project, title] = folder / (Path(name).expanduser() if name.startswith("~/") else name)
         try:
-            content = read(files[-1])
+            content = _NAMED_FILES[title](file)
         except CheckreinError as error:
             raise CheckreinError(f"{key}.file: {error}") from error
         if both := sorted(content.keys() & section.keys()):
@@ -91,11 +103,11 @@ def _take_in_files(tables: _Table, folder: Path) -> list[Path]:
     return files
 
 
-def _sections_with_file(tables: _Table) -> Iterator[tuple[str, _Table, Callable[[Path], _Table]]]:
-    layers = {"": tables}
+def _sections_with_file(tables: _Table) -> Iterator[tuple[str, str, _Table]]:
+    layers = [("", tables)]
     if isinstance(projects := tables.get("projects"), dict):
-        layers |= {f"projects.{name}.": own for name, own in projects.items() if isinstance(own, dict)}
-    for prefix, layer in layers.items():
-        for name, read in _NAMED_FILES.items():
-            if isinstance(section := layer.get(name), dict) and "file" in section:
-                yield prefix + name, section, read
+        layers += [(name, own) for name, own in projects.items() if isinstance(own, dict)]
+    for project, layer in layers:
+        for title in _NAMED_FILES:
+            if isinstance(section := layer.get(title), dict) and "file" in section:
+                yield project, title, section

@@ -3,26 +3,26 @@
 from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
+
+from msgspec.structs import replace
 
 from analytics.risk.codeowners import LOCATIONS, MAX_BYTES, CodeOwners
 from analytics.risk.file import RiskFile
+from analytics.risk.flags import Flags, choose_flags
 from analytics.risk.history import BULK_FILES, parse_history
 from analytics.risk.repository import GitFailed, Repository
 from analytics.risk.scores import Runs, score_paths
 from analytics.store.folder import DATABASE, SNAPSHOT
 from decisions.errors import CheckreinError
-
-_RECENT_COMMITS: Final = 200
+from decisions.rules.wording import listed
 
 
 @dataclass(frozen=True)
 class Assessment:
     risks: RiskFile
+    flags: Flags
     notes: list[str]
     rejected: list[str]  # what GitHub would skip of CODEOWNERS
-    recent: int  # how many of the latest commits were looked at
-    recent_flagged: int  # and how many of them changed a risky file
 
 
 def assess(repository: Repository, store: Path, *, project: str | None = None, flag: int | None = None) -> Assessment:
@@ -47,11 +47,13 @@ def assess(repository: Repository, store: Path, *, project: str | None = None, f
     history = history._replace(changes={path: history.changes.get(prefix + path, []) for path in files})
     if history.bulk:
         notes.append(f"Commits left out for changing over {BULK_FILES} files: {history.bulk:,}.")
-    paths = score_paths(history, owners, record, flag=flag)
-    recent = set(sorted(set().union(*history.changes.values()))[-_RECENT_COMMITS:])
-    flagged = recent.intersection(place for one in paths if one.risky for place in history.changes[one.path])
-    risks = RiskFile(commit=repository.commit, commits=len(history.commits), paths=tuple(paths))
-    return Assessment(risks, notes, rejected, len(recent), len(flagged))
+    ranked, candidates = score_paths(history, owners, record)
+    flags = choose_flags(candidates, history.changes, flag)
+    if flags.too_busy:
+        notes.append(f"Not flagged, as that would stop too many changes: {listed(flags.too_busy)}. --flag N overrides.")
+    paths = tuple(replace(one, risky=True) if one.path in flags.paths else one for one in ranked)
+    risks = RiskFile(commit=repository.commit, commits=len(history.commits), paths=paths)
+    return Assessment(risks, flags, notes, rejected)
 
 
 def _codeowners(repository: Repository, files: Container[str], notes: list[str], rejected: list[str]) -> CodeOwners:
@@ -86,6 +88,6 @@ def _record(store: Path, files: Container[str], project: str | None, notes: list
         whose = "" if project is None else f" of the project {project}"
         notes.append(f"No stored run{whose} changed one of these files, so the scores come from git alone.")
     elif len(projects) > 1 and project is None:
-        named = ", ".join(sorted(projects)[:5]) + ", ..." * (len(projects) > 5)
+        named = listed(sorted(projects))
         notes.append(f"Runs of several projects changed files of these names ({named}); --project chooses.")
     return record

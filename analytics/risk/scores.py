@@ -1,4 +1,4 @@
-"""From a file's history, owners and record to its score, and which files are flagged."""
+"""From a file's history, owners and record to its score."""
 
 import math
 import re
@@ -8,14 +8,11 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Final
 
-from msgspec.structs import replace
-
 from analytics.risk.file import Partner, PathRisk
 from analytics.risk.history import History
 
 POINTS: Final = {"fixes": 35, "churn": 30, "record": 20, "authors": 5, "partners": 5, "unowned": 5}
 ENOUGH: Final = 3  # fewer fixes, runs or shared commits may be chance
-MOST_FLAGGED: Final = 20
 
 _WEIGHTS: Final = {"change": 0, "fix": 1, "revert": 2}
 # Tests, prose and lock files change with every fix without being its cause.
@@ -49,18 +46,12 @@ def recency(commits: int) -> list[float]:
 
 
 def score_paths(
-    history: History,
-    owners: Mapping[str, tuple[str, ...]],
-    record: Mapping[str, Runs],
-    *,
-    flag: int | None = None,
-) -> list[PathRisk]:
-    """Score each file of `owners`, the riskiest first. At most `flag` are risky: by default one file in a hundred."""
+    history: History, owners: Mapping[str, tuple[str, ...]], record: Mapping[str, Runs]
+) -> tuple[list[PathRisk], list[str]]:
+    """Score each file of `owners`. Gives them all, and those with evidence enough for a flag, the riskiest first."""
     scorer = _Scorer(history, owners, record)
     ranked = sorted(map(scorer.score, owners), key=lambda one: (-one.score, one.path))
-    most = min(MOST_FLAGGED, math.ceil(len(ranked) / 100)) if flag is None else flag
-    risky = set([one.path for one in ranked if scorer.has_evidence(one.path)][:most])
-    return [replace(one, risky=True) if one.path in risky else one for one in ranked]
+    return ranked, [one.path for one in ranked if scorer.has_evidence(one.path)]
 
 
 class _Scorer:

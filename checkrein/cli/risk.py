@@ -25,7 +25,7 @@ def risk(
     ] = None,
     flag: Annotated[
         int | None,
-        typer.Option(min=0, metavar="N", help="The most files to flag.", show_default="1 in 100, up to 20"),
+        typer.Option(min=0, metavar="N", help="The most files to flag.", show_default="a few"),
     ] = None,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="The most files to print.")] = 20,
     project: Project = None,
@@ -65,8 +65,8 @@ def _show(found: "Assessment", limit: int) -> None:
     if rows:
         print_table(("path", "score", "flagged", "owners", "reasons"), rows)
     summary = f"Scored {counted(len(paths), 'file')} from {counted(found.risks.commits, 'commit')}"
-    flagged = sum(one.risky for one in paths)
+    flagged, recent, stopped = len(found.flags.paths), found.flags.recent, found.flags.stopped
     summary += f", and flagged {flagged:,}." if flagged else ", and flagged none."
-    if flagged and found.recent:
-        summary += f" Of the last {counted(found.recent, 'commit')}, {found.recent_flagged:,} changed a flagged file."
+    if flagged and recent:
+        summary += f" Of the last {counted(recent, 'commit')}, {stopped:,} changed a flagged file."
     err.print(summary)

@@ -3,6 +3,7 @@ WITH endings AS (
     SELECT
         run_id,
         arg_min(project, position) AS project,
+        arg_max(run_workspace, position) AS workspace,
         arg_max_null(outcome, position) FILTER (type = 'run.ended') AS outcome,
         max(position) FILTER (type = 'task.failed') AS task_failed_at,
         max(position) FILTER (decision_kind = 'waste' AND halts AND NOT held) AS looped_at,
@@ -13,24 +14,15 @@ WITH endings AS (
     GROUP BY run_id
 ),
 
-workspaces AS (
-    SELECT run_id, arg_max(json_extract_string(line, '$$.event.workspace'), position) AS workspace
-    FROM stored.entries
-    WHERE type = 'run.started'
-    GROUP BY run_id
-),
-
 changes AS (
     SELECT
         run_id,
         position,
         -- A halt for `high_risk` alone is left out, or a flagged path would stay flagged for having been flagged.
         coalesce(decision_kind = 'scope' AND halts AND NOT held AND signals <> ['high_risk'], false) AS escalated,
-        unnest(json_extract_string(
-            line, if(type = 'change.proposed', '$$.event.paths', '$$.event.derived.writes')
-        )::JSON::VARCHAR[]) AS path
+        unnest(if(type = 'change.proposed', named_paths, written_paths)) AS path
     FROM stored.entries
-    WHERE type = 'change.proposed' OR (type IN ('tool.requested', 'tool.finished') AND contains(line, '"writes":'))
+    WHERE type IN ('change.proposed', 'tool.requested', 'tool.finished')
 )
 
 SELECT
@@ -48,6 +40,5 @@ SELECT
     bool_or(escalated) AS escalated
 FROM changes
 JOIN endings USING (run_id)
-LEFT JOIN workspaces USING (run_id)
 WHERE path IS NOT NULL AND ($project::VARCHAR IS NULL OR project ILIKE $project::VARCHAR ESCAPE '\')
 GROUP BY run_id, project, workspace, path, outcome, task_failed_at, looped_at, check_failed_at, check_passed_at

@@ -4,7 +4,7 @@ import pytest
 
 from analytics.risk.file import PathRisk, RiskFile, write_risk_file
 from decisions.errors import CheckreinError
-from streams.policy_file import load_guarded_policy, load_policy
+from streams.policy_file import load_guarded_policy, load_policy, risk_files
 from tests.support.broker import query
 from tests.support.cli import checkrein
 from tests.support.events import asks, started
@@ -62,6 +62,7 @@ def test_a_project_names_its_own_file_which_is_guarded(policy, tmp_path):
     loaded = load_guarded_policy(policy, None)
     assert (list(loaded.risk.by_path), list(loaded.by_project["shop"].risk.by_path)) == ([], ["pay.py"])
     assert str(tmp_path / "risk.json") in loaded.calls.in_force
+    assert risk_files(policy) == {"shop": tmp_path / "risk.json"}
     assert b"risk.json" not in loaded.canonical
 
 

@@ -49,12 +49,20 @@ def test_the_riskiest_file_comes_first_with_its_reasons(repo):
     assert Partner("src/tax.py", 4, 0.8) in pay.changes_with
     assert "no code owner" in paths["src/tax.py"].reasons
     assert "gone.py" not in {*paths, *(partner.path for partner in pay.changes_with)}
-    assert (found.recent_flagged, found.recent) == (5, 18)
+    assert (found.flags.stopped, found.flags.recent) == (5, 18)
 
 
 def test_busy_files_tests_and_changelogs_are_never_flagged(repo):
     assert flagged(scored(repo, flag=100)[0]) == ["src/pay.py", "src/tax.py"]
     assert flagged(scored(repo, flag=0)[0]) == []
+
+
+def test_a_file_that_most_changes_touch_is_flagged_only_on_request(tmp_path):
+    busy = repository(tmp_path / "r", *[commit("Fix", "main.py")] * 21)
+    paths, found = scored(busy)
+    assert flagged(paths) == []
+    assert "stop too many changes: main.py" in found.notes[-1]
+    assert flagged(scored(busy, flag=1)[0]) == ["main.py"]
 
 
 def test_a_bare_clone_scores_alike(repo, tmp_path):
@@ -155,5 +163,5 @@ def test_the_record_counts_runs_that_failed_or_escalated(repo, tmp_path):
     assert paths["src/calm.py"].risky
     assert "of 4 agent runs on it, 2 failed and 1 escalated over it" in paths["src/calm.py"].reasons
     assert "of 1 agent run on it, 1 failed" in paths["src/busy.py"].reasons
-    assert "(blog, shop); --project chooses" in found.notes[0]
+    assert "(blog and shop); --project chooses" in found.notes[0]
     assert "No stored run of the project none" in scored(repo, tmp_path, project="none")[1].notes[0]
