@@ -11,6 +11,7 @@ from typing import Final
 import msgspec
 from duckdb import DuckDBPyConnection
 
+from analytics.impact import ImpactMap
 from analytics.reports import Report, Reports
 from analytics.sql_files import sql_file, sql_files
 
@@ -54,24 +55,34 @@ class Asked(dict[str, Report]):
         return template.substitute({name: self[name].table for name in template.get_identifiers()})
 
 
-def read_sections(asked: Asked, table_rows: int | None = None) -> dict[str, Section]:
+def read_sections(asked: Asked, impact: ImpactMap, table_rows: int | None = None) -> dict[str, Section]:
     connection = asked.reports.connection
     sections: dict[str, Section] = {}
-    room = ALL_BYTES
+    room = _room_beside(impact)
     for name, query in sql_files("dashboard/sections").items():
         limit = _SIGNATURE_ROWS if name == "signatures" else SECTION_ROWS
         if table_rows is not None and name not in _SUMMARIES:
             limit = min(limit, table_rows)
         sections[name] = _read(connection, asked.fill_in(query), [], limit, min(room, SECTION_BYTES))
         room -= sections[name].size
-    wanted = list(dict.fromkeys(filter(None, _linked_runs(sections))))
+    wanted = list(dict.fromkeys(filter(None, _linked_runs(sections, impact))))
     return sections | _timelines(connection, asked["runs"].table, wanted, room)
 
 
-def read_run(connection: DuckDBPyConnection, run_id: str) -> dict[str, Section]:
-    """Read one timeline, and nothing else."""
-    connection.execute("CREATE TEMP TABLE one_run AS FROM runs WHERE run_id = ?", [run_id])
-    return _timelines(connection, "one_run", [run_id], ALL_BYTES)
+def read_timelines(connection: DuckDBPyConnection, impact: ImpactMap) -> dict[str, Section]:
+    """Read the timelines that a map leads to, and nothing else."""
+    if impact.subject is None:
+        return _timelines(connection, "runs", list(dict.fromkeys(_mapped_runs(impact))), _room_beside(impact))
+    connection.execute("CREATE TEMP TABLE one_run AS FROM runs WHERE run_id = ?", [impact.subject.run_id])
+    return _timelines(connection, "one_run", [impact.subject.run_id], _room_beside(impact))
+
+
+def _room_beside(impact: ImpactMap) -> int:
+    return ALL_BYTES - len(script_safe(msgspec.json.encode(impact)))
+
+
+def _mapped_runs(impact: ImpactMap) -> list[str]:
+    return [run.run_id for run in (*(impact.runs[one.run] for one in impact.escalations), *impact.runs)]
 
 
 def _timelines(connection: DuckDBPyConnection, runs: str, wanted: list[str], room: int) -> dict[str, Section]:
@@ -97,8 +108,9 @@ def _read(connection: DuckDBPyConnection, query: str, parameters: list[object], 
     return Section(total, rows)
 
 
-def _linked_runs(sections: dict[str, Section]) -> list[str | None]:
+def _linked_runs(sections: dict[str, Section], impact: ImpactMap) -> list[str | None]:
     """Take runs from the sections in turn, so that the top of every table leads to a timeline."""
     by_section = ([msgspec.json.decode(row, type=_Lead) for row in section.rows] for section in sections.values())
-    leads = filter(None, chain.from_iterable(zip_longest(*by_section)))
+    mapped = map(_Lead, _mapped_runs(impact)[:SECTION_ROWS])
+    leads = filter(None, chain.from_iterable(zip_longest(*by_section, mapped)))
     return [one.run_id for lead in leads for one in (lead, *lead.hits, *lead.ways)]

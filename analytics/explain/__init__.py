@@ -15,8 +15,11 @@ _READ_WHOLE: Final = 2_000
 _WHERE_IDS_ARE: Final = "`checkrein report runs` and `checkrein report decisions` list the ids; check --data too"
 
 
-def explain(connection: duckdb.DuckDBPyConnection, name: str) -> Explanation:
-    """Explain the run or decision that has this id, the only one whose id starts so, or a task's only run."""
+def find_named(connection: duckdb.DuckDBPyConnection, name: str) -> tuple[str, str, str]:
+    """Find the run or decision that has this id, the only one whose id starts so, or a task's only run.
+
+    Gives `run` or `decision`, its whole id, and the run's id.
+    """
     name = name.encode(errors="replace").decode().strip()
     found = connection.execute(sql_file("explain/named", prefix="$1"), [name]).fetchall() if name else []
     if name and not found:  # summaries show a run by its task, where it has one
@@ -30,6 +33,11 @@ def explain(connection: duckdb.DuckDBPyConnection, name: str) -> Explanation:
     if len(found) > 1 and whole != name:
         some = ", ".join(f"{kind} {other}" for kind, other, _ in found[:5]) + (" and more" if found[5:] else "")
         raise CheckreinError(f"{name!r} fits several: {some}; give the id of the one you mean")
+    return subject, whole, run_id
+
+
+def explain(connection: duckdb.DuckDBPyConnection, name: str) -> Explanation:
+    subject, whole, run_id = find_named(connection, name)
     if subject == "run":
         return explain_run(connection, run_id)
     run = StoredRun(connection, run_id)

@@ -12,6 +12,7 @@ from checkrein.cli.dashboard import dashboard
 from checkrein.cli.explain import explain
 from checkrein.cli.export import export
 from checkrein.cli.forget import forget
+from checkrein.cli.impact import impact
 from checkrein.cli.kafka import emit, sink, worker
 from checkrein.cli.replay import replay
 from checkrein.cli.report import SETTINGS, report
@@ -33,6 +34,7 @@ app.command()(export)
 app.add_typer(policy.app, name="policy")
 app.command()(explain)
 app.command()(dashboard)
+app.command()(impact)
 app.command()(backtest)
 app.command()(adr)
 app.command()(risk)

@@ -9,6 +9,7 @@ import typer
 from checkrein.cli.alerts import AlertsFile
 from checkrein.cli.kafka import DEFAULT_PREFIX, Prefix
 from checkrein.cli.options import Data, PolicyFile
+from checkrein.cli.pages import read_risks
 from checkrein.cli.terminal import err, printable
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def serve(
     access = access_for(host, folder)
     behind = f"in front of Kafka at {broker}" if broker else f"storing in {folder}"
     with server.listen(host, port) as listener:
-        gateway = Gateway(_backend(broker, prefix, folder, rules), rules, folder, alerts)
+        gateway = Gateway(_backend(broker, prefix, folder, rules), rules, folder, alerts, read_risks(None, policy))
         asyncio.run(
             server.run(
                 make_app(gateway, access),

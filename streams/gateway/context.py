@@ -14,6 +14,7 @@ from typing import Any, Final, NamedTuple
 import msgspec
 from aiohttp import web
 
+from analytics.risk.file import RiskFile
 from decisions.digests import digest
 from decisions.entries import EventEntry, RejectEntry
 from decisions.policy import Policy
@@ -55,6 +56,8 @@ class Gateway:
     policy: Policy
     data: Path
     alerts: Path | None = None
+    risk_files: dict[str, RiskFile] = field(default_factory=dict)
+    """For the dashboard's impact map, by project."""
     listeners: list[Callable[[EventEntry], None]] = field(default_factory=list)
     """Each is called on the event loop with every new entry once it is durable, and must return at once."""
     metrics: Metrics = field(default_factory=Metrics)

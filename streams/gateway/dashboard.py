@@ -15,6 +15,7 @@ from streams.gateway.context import GATEWAY
 
 if TYPE_CHECKING:
     from analytics.dashboard import Document
+    from analytics.impact import RiskFiles
 
 FRESH_SECONDS: Final = 5
 REST: Final = 3  # a page that is slow to build is kept this many times as long as that took
@@ -37,8 +38,9 @@ class _Kept(NamedTuple):
 
 
 class Pages:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, risk_files: "RiskFiles | None" = None) -> None:
         self._folder = folder
+        self._risk_files = risk_files
         self._kept: dict[object, _Kept] = {}
         self._building = asyncio.Lock()
         self._waiting = 0
@@ -71,7 +73,7 @@ class Pages:
         from analytics.dashboard import build
 
         started = time.monotonic()
-        document = build(self._folder, filters, live=True, run_id=run_id)
+        document = build(self._folder, filters, live=True, run_id=run_id, risk_files=self._risk_files)
         finished = time.monotonic()
         return _Kept(document, finished + max(FRESH_SECONDS, REST * (finished - started)))
 
@@ -80,7 +82,7 @@ _PAGES: Final = web.AppKey("pages", Pages)
 
 
 def setup(app: web.Application) -> None:
-    app[_PAGES] = Pages(app[GATEWAY].data)
+    app[_PAGES] = Pages(app[GATEWAY].data, app[GATEWAY].risk_files)
     app.router.add_get("/", _lead_there, allow_head=False)
     app.router.add_get(DASHBOARD, _page, allow_head=False)
 

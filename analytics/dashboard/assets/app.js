@@ -32,15 +32,15 @@ function reload(onlyRun) {
 
 function content(name, parts) {
   const page = pages.get(name);
-  if (!page) return [heading("No such page"), note(link(address(), "Go to the overview"))];
-  if (name === "run") return page.draw(...parts);
+  if (!page) return [heading("No such page"), note(link(address(), "Go to the first page"))];
+  if (name === "run" || data.only_map || (name === "impact" && parts[0])) return page.draw(...parts);
   if (data.only_run != null) return [heading(page.tab ?? name), reload(null)];
   return rowsOf("totals")[0].runs ? page.draw(...parts) : nothingStored();
 }
 
 function show(moved) {
   const [first, ...parts] = currentParts();
-  const name = first || "overview";
+  const name = first || (data.only_map ? "impact" : "overview");
   main.replaceChildren();
   fill(main, {}, [content(name, parts)]);
   for (const tab of document.querySelectorAll("nav a")) {
@@ -68,6 +68,7 @@ function toggleTheme() {
   root.dataset.theme = dark ? "light" : "dark";
 }
 
+for (const name of pages.keys()) if (data.only_map && name !== "impact" && name !== "run") pages.delete(name);
 const tab = ([name, page]) => page.tab && link(address(name), page.tab, page.waiting?.() > 0 && badge(count(page.waiting()), "bad"));
 const applied = Object.entries(data.filters).map(([name, value]) => `${name} ${value}`);
 fill(document.querySelector("nav"), {}, [[...pages].map(tab)]);

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.support.cli import ROOT, checkrein
 from tests.support.events import asks, edited, event, ran, replay_events, started
 
-TABS = ["Overview", "Signatures", "Waste", "Over-escalation", "Checkpoints", "Runs"]
+TABS = ["Overview", "Signatures", "Waste", "Over-escalation", "Checkpoints", "Runs", "Impact"]
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)> $script \"'/#%"
 
 
@@ -112,7 +112,7 @@ def test_markup_in_telemetry_stays_text(browse, tmp_path):
     for tab in TABS:
         go(page, tab)
         assert page.locator("img").count() == 0 and page.locator("script").count() == 2
-    page.locator("a.run").click()
+    page.locator("a.run").first.click()
     expect(page.locator("h1")).to_have_text(MARKUP)
     assert f"make {MARKUP}" in page.inner_text(".timeline")
     with pytest.raises(Exception, match="TrustedHTML"):

@@ -3,8 +3,9 @@ from base64 import b64encode
 import pytest
 from playwright.sync_api import expect
 
+from analytics.risk.file import PathRisk, RiskFile, encoded
 from tests.support.broker import wait_until
-from tests.support.events import asks
+from tests.support.events import asks, edited
 
 PUSH = asks("git push --force", run_id="live", project="shop")
 
@@ -34,6 +35,19 @@ def test_a_run_that_the_page_lacks_is_asked_for(gateway, browse):
     assert "?run=absent" in page.url
     page.get_by_role("link", name="Runs").click()
     expect(page.locator("a.run")).to_have_text("live")
+
+
+def test_a_run_leads_to_its_map_with_the_owners_that_the_policy_names(serve, browse, tmp_path):
+    (tmp_path / "risk.json").write_bytes(encoded(RiskFile(paths=(PathRisk("a.py", 5, owners=("@shop",)),))))
+    (tmp_path / "policy.toml").write_text('[projects.shop.risk]\nfile = "risk.json"')
+    gateway = serve("--policy", str(tmp_path / "policy.toml"))
+    (tmp_path / "risk.json").unlink()
+    gateway.decide(edited("a.py", "x", "y", run_id="live", project="shop"), edited("b.py", "x", "y", run_id="other"))
+    page = browse(f"{gateway.url}/dashboard#/run/live")
+    page.get_by_role("link", name="Impact map").click()
+    expect(page.locator(".box")).to_have_attribute("aria-label", "a.py, changed · @shop")
+    page.get_by_role("link", name="Map of all runs").click()
+    expect(page.locator(".box")).to_have_count(2)
 
 
 def test_a_password_opens_only_the_dashboard(serve):

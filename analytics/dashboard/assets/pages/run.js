@@ -22,7 +22,7 @@ pages.set("run", {
     const run = rowsOf("timelines").find((run) => run.run_id === id);
     if (!run) return [heading(id), missingTimeline(id)];
     const items = run.events.map(timelineItem);
-    const atStep = (event) => String(event.step) === step;
+    const atStep = (event) => String(event.step) === step || event.decision_id === step;
     const decided = run.events.findIndex((event) => atStep(event) && event.action);
     items[decided < 0 ? run.events.findIndex(atStep) : decided]?.classList.add("target");
     const leftOut = run.all_events - run.events.length;
@@ -30,7 +30,8 @@ pages.set("run", {
     const brief = html("input", { type: "checkbox", onchange: () => list.classList.toggle("brief", brief.checked) });
     return [
       heading(id, [run.task_id && `task ${run.task_id}`, run.project, run.runtime, run.model, run.first_seen ? minute(run.first_seen) : "no time recorded"]
-        .filter(Boolean).join(" · "), run.parent_run_id && [" · started by ", runLink(run.parent_run_id)]),
+        .filter(Boolean).join(" · "), run.parent_run_id && [" · started by ", runLink(run.parent_run_id)],
+        " · ", link(address("impact", id), "Impact map")),
       tiles(
         ["Cost", money(run.cost_usd), run.unpriced_replies && `${plural(run.unpriced_replies, "reply", "replies")} with no price`],
         ["Input tokens", compact(run.input_tokens), `${compact(run.output_tokens)} output`],
