@@ -3,6 +3,7 @@
 import logging
 import tomllib
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Final
 
@@ -109,5 +110,8 @@ def _sections_with_file(tables: _Table) -> Iterator[tuple[str, str, _Table]]:
         layers += [(name, own) for name, own in projects.items() if isinstance(own, dict)]
     for project, layer in layers:
         for title in _NAMED_FILES:
-            if isinstance(section := layer.get(title), dict) and "file" in section:
+            section = layer.get(title)
+            if isinstance(section, dict) and "file" in section:
                 yield project, title, section
+            elif isinstance(section, str) or (isinstance(section, dict) and get_close_matches("file", section)):
+                raise CheckreinError(f'{title}: name its file as `{title}.file = "FILE"`')

@@ -94,3 +94,10 @@ def test_another_file_is_not_replaced(policy):
     with pytest.raises(CheckreinError, match="is no risk file"):
         write_risk_file(policy, RiskFile(paths=()))
     assert policy.read_text().startswith("[risk]")
+
+
+@pytest.mark.parametrize("text", ['risk = "risk.json"', 'risk.files = "risk.json"'])
+def test_a_file_named_in_the_wrong_way_is_shown_the_right_one(policy, text):
+    policy.write_text(text)
+    with pytest.raises(CheckreinError, match=r'`risk\.file = "FILE"`'):
+        load_policy(policy)
