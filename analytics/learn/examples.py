@@ -48,6 +48,7 @@ class RunReading:
     """The open ones, by decision id."""
     answered: list[Example] = field(default_factory=list)
     _said: dict[str, int] = field(default_factory=dict)
+    _idle_attempt: bool = False  # it has started and made no call, so its outcome is no example's
 
     def add(self, event: Event, decision: Decision | None) -> None:
         self.task_id, self.parent = self.task_id or event.task_id, self.parent or event.parent_run_id
@@ -57,13 +58,16 @@ class RunReading:
         if decision and not decision.held:
             self._note_decision(event, decision)
         if event.type == "tool.finished":
+            self._idle_attempt = False
             if self.tally.calls == 1:
                 self.attempts.append([])
             if self.tally.calls in LANDMARKS:
                 self.attempts[-1].append(Example(run_features(self.tally), dict(self._said), self.clock))
+        elif event.type == "run.started":
+            self._idle_attempt = not self.tally.calls
         elif isinstance(event, RunEnded):
             self._said = {}
-            self.settle(event.outcome)
+            self.settle(None if self._idle_attempt else event.outcome)
 
     def begin_life(self) -> None:
         self.tally, self._said = Tally(), {}

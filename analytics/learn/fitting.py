@@ -1,31 +1,45 @@
 """Fitting one logistic regression, and writing it down in whole numbers."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Final
+from collections.abc import Callable, Mapping, Sequence
+from math import log
+from typing import Final, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.preprocessing import StandardScaler
 
+from analytics.learn.examples import Example
+from analytics.learn.splits import fold_numbers
 from decisions.features import ONE, is_feature
 from decisions.policy.learned_model import MOST_TERMS, Estimator, Question, Term
 
 _FEWEST_SIGHTINGS: Final = 5
 
 
-def fit(question: Question, rows: Sequence[Mapping[str, int]], labels: Sequence[bool], freedom: float) -> Estimator:
-    """`freedom` is scikit-learn's `C`: the less of it, the nearer to zero the weights stay."""
-    sightings = Counter(name for row in rows for name, value in row.items() if value)
-    names = sorted(
-        name for name, count in sightings.most_common(MOST_TERMS) if count >= _FEWEST_SIGHTINGS and is_feature(name)
-    )
+class Method(NamedTuple):
+    known: Callable[[Example], Mapping[str, int]]
+    freedoms: tuple[float, ...]
+    """Values of scikit-learn's `C`: the smaller, the nearer to zero the weights stay."""
+
+
+def fit(question: Question, examples: Sequence[Example], method: Method) -> Estimator:
+    """Fit with the freedom that does best on held-out tasks among these same examples."""
+    rows, labels = [method.known(example) for example in examples], [int(bool(example.label)) for example in examples]
+    sightings = Counter(name for row in rows for name, value in row.items() if value).most_common(MOST_TERMS)
+    names = sorted(name for name, count in sightings if count >= _FEWEST_SIGHTINGS and is_feature(name))
     if not names:
-        base = np.log(sum(labels) / (len(labels) - sum(labels)))
+        base = log(labels.count(1) / labels.count(0))
         return Estimator(question=question, beats_baselines=False, base=round(base * ONE), terms=())
     values = np.array([[row.get(name, 0) for name in names] for row in rows]) / ONE
     scaler = StandardScaler().fit(values)
-    fitted = LogisticRegression(C=freedom, max_iter=1000).fit(scaler.transform(values), labels)
+    standard, fitted = scaler.transform(values), LogisticRegression(C=method.freedoms[0], max_iter=1000)
+    if len(method.freedoms) > 1:
+        folds = PredefinedSplit(fold_numbers(examples))
+        search = GridSearchCV(fitted, {"C": method.freedoms}, scoring="neg_brier_score", cv=folds, refit=False)
+        fitted.set_params(**search.fit(standard, labels).best_params_)
+    fitted.fit(standard, labels)
     terms = tuple(
         Term(feature=name, weight=round(weight * ONE), typical=round(mean * ONE))
         for name, weight, mean in zip(names, fitted.coef_[0] / scaler.scale_, scaler.mean_, strict=True)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from decisions.errors import CheckreinError, in_words
 from decisions.policy.learned_model import MODEL_FORMAT, Model
 
-DEFAULT_NAME: Final = "model.json"
+DEFAULT_NAME: Final = "learned.json"
 _MOST_BYTES: Final = 1 << 20
 
 

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 
 from analytics.learn.examples import Example
 
-FOLDS: Final = 5
+_FOLDS: Final = 5
 _OLDEST_SHARE: Final = 0.7
 _FEWEST_TASKS: Final = 40
 _FEWEST_OF_A_KIND: Final = 10
@@ -22,15 +22,17 @@ class Fold(NamedTuple):
     test: list[Example]
 
 
-def by_task(examples: Sequence[Example]) -> list[Fold]:
+def fold_numbers(examples: Sequence[Example]) -> list[int]:
     """Deal the tasks out like cards, kind by kind, so that each fold has its share of both."""
     positive, negative = _tasks(examples, True), _tasks(examples, False)
     order = sorted(positive | negative, key=lambda t: (t in positive, t in negative, sha256(t.encode()).digest()))
-    fold_of = {task: number % FOLDS for number, task in enumerate(order)}
-    return [
-        Fold([e for e in examples if fold_of[e.task] != fold], [e for e in examples if fold_of[e.task] == fold])
-        for fold in range(FOLDS)
-    ]
+    fold_of = {task: number % _FOLDS for number, task in enumerate(order)}
+    return [fold_of[example.task] for example in examples]
+
+
+def by_task(examples: Sequence[Example]) -> list[Fold]:
+    dealt = list(zip(examples, fold_numbers(examples), strict=True))
+    return [Fold([e for e, n in dealt if n != fold], [e for e, n in dealt if n == fold]) for fold in range(_FOLDS)]
 
 
 def by_time(examples: Sequence[Example]) -> list[Fold]:

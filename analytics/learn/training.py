@@ -1,15 +1,16 @@
 """Training for one question: score the method on held-out tasks, then fit it to all of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from math import exp
 from statistics import pstdev
 from typing import Final
 
 import msgspec
+from threadpoolctl import threadpool_limits
 
 from analytics.learn import splits
 from analytics.learn.examples import Example
-from analytics.learn.fitting import fit
+from analytics.learn.fitting import Method, fit
 from analytics.learn.scoring import Scores, score
 from decisions.features import ONE, meaning
 from decisions.policy.learned_model import Estimator, Question, Term
@@ -18,13 +19,13 @@ _KINDS: Final[dict[Question, tuple[str, str]]] = {
     "failure": ("a failed run", "a run that succeeded"),
     "escalation": ("an escalation that was needed", "one that was not"),
 }
-_FREEDOM: Final = 0.05  # the moments of one run are much alike, so there is less data than there are rows
 # The baselines have few weights, and holding those back as well would flatter the model.
-_CONTENDERS: Final[dict[str, tuple[Callable[[Example], Mapping[str, int]], float]]] = {
-    "model": (lambda example: example.features, _FREEDOM),
-    "rules": (lambda example: example.rules, 1.0),
-    "step count": (lambda example: {"calls": example.features["calls"]}, 1.0),
+_METHODS: Final = {
+    "model": Method(lambda example: example.features, (0.003, 0.03, 0.3, 3)),
+    "rules": Method(lambda example: example.rules, (1,)),
+    "step count": Method(lambda example: {"calls": example.features["calls"]}, (1,)),
 }
+_WORTH_SHOWING: Final = ONE * ONE // 100  # the spread of a term's log odds
 _CHANGES: Final = {"count": ("twice the {}", 1.0), "share": ("{}, 10 points more", 0.1), "fact": ("{}", 1.0)}
 
 
@@ -55,22 +56,24 @@ def train(question: Question, examples: Sequence[Example], by_time: bool = False
     except splits.TooLittleDataError as error:
         finding.too_little_data = str(error)
         return finding, None
-    chances: dict[str, list[float]] = {name: [] for name in _CONTENDERS}
-    for name, (known, freedom) in _CONTENDERS.items():
-        for fold in folds:
-            estimator = fit(question, [known(example) for example in fold.train], _labels(fold.train), freedom)
-            chances[name] += (estimator.chance(known(example)) for example in fold.test)
-    tested = [example for fold in folds for example in fold.test]
-    finding.scores = score(chances, _labels(tested), [example.task for example in tested])
+    with threadpool_limits(1):  # the matrices are small, and on a busy machine the threads only wait for each other
+        finding.scores = _held_out_scores(question, folds)
+        estimator = fit(question, examples, _METHODS["model"])
     finding.beats_baselines = not finding.scores.unbeaten()
-    estimator = fit(question, [example.features for example in examples], _labels(examples), _FREEDOM)
-    terms = sorted(estimator.terms, key=lambda term: -pstdev(term.push(example.features) for example in examples))
-    finding.weights = [_weight(term) for term in terms if term.weight]
+    spread = {term: pstdev(term.push(example.features) for example in examples) for term in estimator.terms}
+    weighty = [term for term in estimator.terms if spread[term] >= _WORTH_SHOWING]
+    finding.weights = [_weight(term) for term in sorted(weighty, key=lambda term: -spread[term])]
     return finding, estimator.model_copy(update={"beats_baselines": finding.beats_baselines})
 
 
-def _labels(examples: Sequence[Example]) -> list[bool]:
-    return [bool(example.label) for example in examples]
+def _held_out_scores(question: Question, folds: Sequence[splits.Fold]) -> Scores:
+    chances: dict[str, list[float]] = {name: [] for name in _METHODS}
+    for name, method in _METHODS.items():
+        for fold in folds:
+            estimator = fit(question, fold.train, method)
+            chances[name] += (estimator.chance(method.known(example)) for example in fold.test)
+    tested = [example for fold in folds for example in fold.test]
+    return score(chances, [bool(example.label) for example in tested], [example.task for example in tested])
 
 
 def _weight(term: Term) -> Weight:

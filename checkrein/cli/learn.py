@@ -26,7 +26,7 @@ _SOURCES: Final = {
     "failure": "It learns from runs of 3 calls or more, with an outcome in run.ended or in --outcomes FILE.",
     "escalation": "It learns from halts that a person or an assessment answered.",
 }
-_IN_THE_STORE: Final = "model.json in the store's folder"
+_IN_THE_STORE: Final = "learned.json in the store's folder"
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print everything as JSON.")]
 
@@ -152,7 +152,7 @@ def _show(finding: "Finding", split: Split) -> None:
         for band in scores.calibration
     ]
     print_table(("estimate", "examples", "mean estimate", "came true"), bands)
-    out.print("\nWhat weighs most, all else being equal:")
+    out.print("\nWhat weighs most, all else being equal:" if finding.weights else "\nNo feature carries weight.")
     for weight in finding.weights[:_WEIGHTS_SHOWN]:
         out.print(printable(f"  {weight.change}: {weight.odds:.2f} times the odds"))
     out.print()

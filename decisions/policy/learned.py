@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from decisions.policy.base import Section
 from decisions.policy.learned_model import Model, Question
@@ -21,6 +21,18 @@ class LearnedPolicy(Section):
         """Give each estimate that is opted into, with the key that does so."""
         asked: dict[Question, str] = {"failure": "nudge_above"} if self.nudge_above < 1 else {}
         return asked | {"escalation": "skip_assessment_below"} if self.skip_assessment_below else asked
+
+    def unproven(self) -> list[str]:
+        """Give the keys that act on an estimate which did not beat its baselines."""
+        weak = {each.question for each in self.model.estimators if not each.beats_baselines} if self.model else set()
+        return [key for question, key in self.questions.items() if question in weak]
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _no_path(cls, value: object) -> object:
+        if isinstance(value, str):
+            raise ValueError('name the model with file = "PATH"')
+        return value
 
     @model_validator(mode="after")
     def _model_has_the_estimates(self) -> Self:

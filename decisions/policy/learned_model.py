@@ -14,6 +14,7 @@ Question = Literal["failure", "escalation"]
 MODEL_FORMAT: Final = 1  # rises when a feature changes its meaning
 MOST_TERMS: Final = 128
 LARGEST: Final = 10**9
+_WORTH_NAMING: Final = ONE * ONE // 20  # in log odds; it moves a chance by a point at most
 _SURE: Final = 30 * ONE * ONE
 _DECIMALS: Final = Context(prec=12, rounding=ROUND_HALF_EVEN, Emin=-99, Emax=99, clamp=0, traps=[])
 
@@ -54,8 +55,8 @@ class Estimator(Section):
     def reasons(self, features: Mapping[str, int], *, upward: bool, most: int = 3) -> list[str]:
         """Name what moves this estimate furthest in one direction."""
         sign = 1 if upward else -1
-        moving = sorted((term for term in self.terms if sign * term.push(features) > 0), key=lambda t: t.feature)
-        moving.sort(key=lambda term: -sign * term.push(features))
+        moving = [term for term in self.terms if sign * term.push(features) >= _WORTH_NAMING]
+        moving.sort(key=lambda term: (-sign * term.push(features), term.feature))
         return [in_words(term.feature, features.get(term.feature, 0)) for term in moving[:most]]
 
 

@@ -48,7 +48,9 @@ def _nudge(turn: Turn, tally: Tally, estimator: Estimator) -> None:
     tally.nudged = True
     what = f"After {tally.calls} calls, this run's chance of failing is estimated at {chance:.0%}."
     advice = "Check that the approach still fits the task before going on. Nothing is halted."
-    told = report("nudge", what, "Earlier runs like it mostly failed.", _evidence(estimator, features, True), advice)
+    told = report(
+        "nudge", what, "It looks like earlier runs that failed.", _evidence(estimator, features, True), advice
+    )
     turn.verdicts.append(Verdict("learned.nudge_above", "effort", "nudge", report=told))
 
 
@@ -90,4 +92,4 @@ def _skip(turn: Turn, tally: Tally, estimator: Estimator) -> None:
 
 def _evidence(estimator: Estimator, features: dict[str, int], upward: bool) -> str:
     reasons = estimator.reasons(features, upward=upward)
-    return f"What weighs most: {'; '.join(reasons)}." if reasons else "That is the usual rate in this history."
+    return f"What weighs most: {'; '.join(reasons)}." if reasons else "No single feature stands out."
