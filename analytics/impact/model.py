@@ -38,10 +38,13 @@ class Touch(Struct, array_like=True):
 
 
 class Run(Struct):
+    """The counts are of all that it has, of which the map may hold only some."""
+
     run_id: str
-    files: int  # of which `touches` may hold only some
+    files: int
+    escalations: int
     tasks: list[str]
-    touches: list[Touch]
+    touches: list[Touch] = []
 
 
 class Escalation(Struct):

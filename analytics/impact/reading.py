@@ -13,6 +13,7 @@ from analytics.sql_files import sql_file
 from decisions.rules.paths import portable, resolved
 
 MOST_FILES: Final = 10_000
+MOST_UNTOUCHED: Final = 2_000
 MOST_TOUCHES: Final = 40_000
 MOST_ESCALATIONS: Final = 2_000
 MOST_BYTES: Final = 3_500_000
@@ -50,6 +51,7 @@ def read_map(connection: DuckDBPyConnection, subject: Subject | None, risk_files
     )
     rows = _Rows(*(connection.execute(query).fetchall() for query in queries))
     [(files, changed, levels)] = connection.execute(sql_file("impact/totals")).fetchall()
+    connection.execute("DROP TABLE impact_spellings; DROP TABLE impact_touches")  # as large as the store
     totals = Totals(files, changed, levels, len(rows.runs), len({task for *_, tasks in rows.runs for task in tasks}))
     share = 1.0
     while True:
@@ -80,7 +82,7 @@ def _assemble(rows: _Rows, risks: _Risks, share: float) -> tuple[list[File], lis
     touches = [row for row in rows.touches if row[1] < len(files)][: int(share * MOST_TOUCHES)]
     escalated = rows.escalations[: int(share * MOST_ESCALATIONS)]
     wanted = {row[0] for row in touches} | {row[1] for row in escalated}
-    runs = {run_id: Run(run_id, count, tasks, []) for run_id, count, tasks in rows.runs if run_id in wanted}
+    runs = {row[0]: Run(*row) for row in rows.runs if row[0] in wanted}
     for run_id, file, reads, changes, proposed, step in touches:
         runs[run_id].touches.append(Touch(file, reads, changes, int(proposed), step))
     places = {run_id: place for place, run_id in enumerate(runs)}
@@ -104,10 +106,13 @@ def _add_partners(files: list[File], numbers: dict[tuple[str, str], int], togeth
     for file in files:
         if (file.changes or file.proposed) and (risk := _risk_of(file, risks)):
             links += [(file, one.path, "commits", one.commits, one.share) for one in risk.changes_with[:_PARTNERS]]
+    most = len(files) + MOST_UNTOUCHED
     for file, path, source, count, share in links:
-        if (number := numbers.setdefault((file.project, path), len(files))) == len(files):
+        if (file.project, path) not in numbers and len(files) < most:
+            numbers[file.project, path] = len(files)
             files.append(File(file.project, path))
-        file.partners.append(Partner(number, source, count, round(share, 2)))
+        if (number := numbers.get((file.project, path))) is not None:
+            file.partners.append(Partner(number, source, count, round(share, 2)))
 
 
 def _risk_of(file: File, risks: _Risks) -> PathRisk | None:

@@ -71,6 +71,11 @@ def _summary(drawn: "ImpactMap", *, filtered: bool) -> Iterator[str]:
     lists = {
         "Changed": [names[number] for number in written if drawn.files[number].changes],
         "Proposed": [names[number] for number in written if not drawn.files[number].changes],
+        "Only read or named": [
+            name
+            for name, file in zip(names, drawn.files, strict=True)
+            if file.runs and not (file.changes or file.proposed)
+        ],
         "Left unchanged, but often changed with them": [names[number] for number in left],
         "Owners": [owner for owner, _ in owners.most_common()],
         "Tasks": list(dict.fromkeys(task for run in drawn.runs for task in run.tasks)),

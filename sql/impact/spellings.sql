@@ -4,7 +4,6 @@ CREATE TEMP TABLE impact_runs AS
 SELECT
     run_id,
     coalesce(arg_min(project, position), '') AS project,
-    arg_min(run_workspace, position) AS first_workspace,
     max(position) AS last_position,
     list_distinct(
         [arg_min(task_id, position)]
@@ -44,19 +43,29 @@ named AS (
             WHEN list_contains(written_paths, spelling) THEN if(type = 'tool.finished' AND worked, 'changed', 'proposed')
             WHEN type = 'tool.finished' THEN 'read'
             ELSE 'named'
-        END AS use
+        END::ENUM ('changed', 'proposed', 'read', 'named') AS use  -- the weightiest first
     FROM (SELECT *, unnest(spellings) AS spelling FROM naming)
     WHERE spelling <> '' AND (type <> 'tool.finished' OR position IN (SELECT position FROM stored.calls))
 ),
 
-starts AS (
-    SELECT run_id, position, run_workspace FROM stored.entries WHERE run_workspace IS NOT NULL
+-- A workspace holds until the run names another, and its first one also for what came before.
+workspaces AS (
+    SELECT
+        run_id, workspace, if(row_number() OVER in_run = 1, 0, position) AS since,
+        lead(position, 1, 1::BIGINT << 62) OVER in_run AS until
+    FROM (
+        SELECT run_id, position, run_workspace AS workspace
+        FROM stored.entries
+        WHERE run_workspace IS NOT NULL
+        QUALIFY workspace IS DISTINCT FROM lag(workspace) OVER (PARTITION BY run_id ORDER BY position)
+    )
+    WINDOW in_run AS (PARTITION BY run_id ORDER BY position)
 )
 
-SELECT named.*, project, coalesce(run_workspace, first_workspace, '') AS workspace
+SELECT named.*, project, coalesce(workspace, '') AS workspace
 FROM named
-ASOF LEFT JOIN starts USING (run_id, position)
-JOIN impact_runs USING (run_id)
+LEFT JOIN workspaces ON workspaces.run_id = named.run_id AND position >= since AND position < until
+JOIN impact_runs ON impact_runs.run_id = named.run_id
 WHERE shown OR use = 'changed';
 
 SELECT DISTINCT workspace, spelling FROM impact_spellings;

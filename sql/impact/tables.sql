@@ -42,10 +42,10 @@ LEFT JOIN placed USING (position);
 CREATE TEMP TABLE impact_touches AS
 SELECT
     run_id, project, path,
-    count(DISTINCT position) FILTER (use = 'read') AS reads,
-    count(DISTINCT position) FILTER (use = 'changed') AS changes,
+    count_if(use = 'read')::BIGINT AS reads,
+    count_if(use = 'changed')::BIGINT AS changes,
     bool_or(use = 'proposed') AS proposed,
-    arg_min(step, (list_position(['changed', 'proposed', 'read', 'named'], use), position)) AS step
+    arg_min(step, (enum_code(use)::BIGINT << 48) + position) AS step
 FROM impact_uses
 WHERE shown
 GROUP BY ALL;

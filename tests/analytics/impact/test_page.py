@@ -75,7 +75,10 @@ def test_each_filter_narrows_the_map(browse, url):
         page.get_by_label(label).select_option(value)
         expect(page.locator(".box")).to_have_attribute("data-key", left)
         page.get_by_role("button", name="Clear").click()
+    page.get_by_label("Any owner").select_option(label="no owner")
     page.get_by_role("searchbox").fill(" AREA3\\part4")
+    expect(page.get_by_role("status")).to_have_text("29 paths match")
+    page.get_by_label("Any owner").select_option("")
     expect(page.get_by_role("status")).to_have_text("30 paths match")
     assert "Return cents" in page.inner_text("main") and "consent" not in page.inner_text("main")
     page.get_by_role("searchbox").fill("nowhere")
@@ -154,6 +157,14 @@ def test_what_is_missing_is_said(browse, tmp_path):
     assert "No path was touched" in page.inner_text("main")
     page = browse(saved(build_map(data, {"project": "other"}, None, {}), tmp_path))
     assert "Widen the filters" in page.inner_text("main") and "none matches" in page.inner_text("#scope")
+
+
+def test_a_map_that_was_cut_says_so(browse, store, tmp_path, monkeypatch):
+    monkeypatch.setattr("analytics.impact.reading.MOST_FILES", 100)
+    monkeypatch.setattr("analytics.impact.reading.MOST_ESCALATIONS", 1)
+    url = saved(build_map(store, {}, None, {}), tmp_path)
+    assert "holds 100 of 5,000 paths, 1 of 2 escalations" in browse(url).inner_text("main")
+    assert "checkrein impact writer" in browse(f"{url}#/impact/writer").inner_text("main")
 
 
 def test_the_command_sums_up_and_takes_the_policys_risk_file(browse, store, tmp_path):

@@ -5,9 +5,11 @@ const LEGIBLE_AREA = 5000; // square pixels
 
 // Lays boxes in rows along the shorter side, closing a row when one more would make its boxes less square.
 function squarify(nodes, left, top, width, height) {
-  const size = (node) => node.weight ** (node.grouped ? 0.3 : 0.6); // a small folder stays legible beside a huge one
-  const scale = (width * height) / sum(nodes, size);
-  const rest = nodes.map((node) => ({ node, area: size(node) * scale })).sort((a, b) => b.area - a.area);
+  const size = (node) => node.weight ** (node.grouped ? 0.35 : 0.7);
+  const total = sum(nodes, size);
+  // A part of the room is shared out evenly, so that one file stays legible beside a folder of thousands.
+  const areaOf = (node) => width * height * (0.3 / nodes.length + (0.7 * size(node)) / total);
+  const rest = nodes.map((node) => ({ node, area: areaOf(node) })).sort((a, b) => b.area - a.area);
   const placed = [];
   while (rest.length) {
     const upright = width > 1.6 * height; // names need width more than height
@@ -47,26 +49,28 @@ function useBar(files) {
     .map((use) => sized(html("i", { class: use }), { flexGrow: counts.get(use) })));
 }
 
-function boxesOf(folder, width, height, picked, onpick) {
+function boxesOf(folder, width, height, { picked, level }, onpick) {
   const linked = new Set([...(picked?.partners.map(([n]) => n) ?? []), ...[...(picked?.follows ?? [])].map((file) => file.n)]);
 
   function box([node, left, top, width, height]) {
     const room = width > 110 && height > 70 ? width * (height - LABEL_HEIGHT) : 0;
     const open = node.children && !node.grouped && room > LEGIBLE_AREA * node.children.length;
-    const escalations = escalationsOf(node.files).length;
+    const escalations = escalationsOf(node.files).filter((one) => !level || one.level === level).length;
     const label = [node.name + (node.file || node.grouped ? "" : "/"), describe(node), escalations > 0 && plural(escalations, "escalation")];
-    const remark = node.file || width > (open ? 260 : 160) ? label[1] : label[1].split(", ")[0];
-    const tall = !open && height > (node.file ? 58 : 72);
-    const owners = !open && !node.file && height > 90 ? tally(node.files.flatMap((file) => file.owners)) : [];
+    const counts = node.file || width > (open ? 260 : 160) ? label[1] : label[1].split(", ")[0];
+    const [name, remark] = node.grouped ? [`${count(node.files.length)} more`, node.name] : [label[0], counts];
+    const lines = open ? 1 : Math.min(node.file ? 4 : 2, Math.floor((height - (node.file ? 24 : 38)) / 18));
+    const owners = !open && !node.file && height > 100 ? tally(node.files.flatMap((file) => file.owners)) : [];
     const classes = [
       "box", node.file ? node.file.use : open ? "open" : "folder", picked && node.file === picked && "picked",
-      !open && node.files.some((file) => linked.has(file.n)) && "linked", (width < 44 || height < 24) && "tiny", tall && "tall",
+      !open && node.files.some((file) => linked.has(file.n)) && "linked", (width < 44 || height < 24) && "tiny", lines > 1 && "tall",
     ];
     const button = html("button", {
       class: classes.filter(Boolean).join(" "), tabindex: -1, onclick: () => onpick(node),
       title: label.filter(Boolean).join("\n"), "aria-label": label.filter(Boolean).join(", "), "data-key": node.key,
     },
-      html("span", { class: "name" }, html("bdi", {}, tall ? breakable(label[0]) : label[0]), open && html("span", { class: "note" }, remark),
+      html("span", { class: "name" }, sized(html("bdi", {}, lines > 1 ? breakable(name) : name), { webkitLineClamp: lines }),
+        open && html("span", { class: "note" }, remark),
         node.files.some((file) => file.levels.length) && html("b", {}, escalations ? count(escalations) : "!")),
       !open && height > (node.file ? 42 : 52) && width > 70 && html("span", { class: "note" }, remark),
       owners.length > 0 && html("span", { class: "note" }, owners.slice(0, 3).map(([owner]) => owner).join(", ")),

@@ -14,8 +14,9 @@ pages.set("impact", {
     const command = scene.runId ? ["See all with ", code(`checkrein impact ${shellWord(runId)}`), "."] : "Narrow the filters to see the others.";
     const counts = scene.runId ? {
       files: all, changed: files.filter((file) => file.changes).length, runs: 1, tasks: scene.runs[0].tasks.length,
-      levels: [scene.escalations.length],
+      levels: [scene.runs[0].escalations],
     } : totals;
+    const escalations = sum(Object.values(counts.levels), Number);
     return [
       title,
       tiles(
@@ -23,9 +24,11 @@ pages.set("impact", {
         ["Left unchanged", count(files.filter(isLeftUnchanged).length), "that often change with these"],
         ["Owners", count(data.impact.has_risks ? new Set(files.flatMap((file) => file.owners)).size : null), !data.impact.has_risks && "no risk file"],
         ["Tasks", count(counts.tasks), `in ${plural(counts.runs, "run")}`],
-        ["Escalations", count(sum(Object.values(counts.levels), Number)), `on ${plural(files.filter((file) => file.levels.length).length, "path")}`],
+        ["Escalations", count(escalations), `on ${plural(files.filter((file) => file.levels.length).length, "path")}`],
       ),
-      touched < all && note(`The map holds ${count(touched)} of ${plural(all, "path")}, the escalated and most changed first. `, command),
+      (touched < all || scene.escalations.length < escalations || scene.runs.length < counts.runs) && note(
+        `This map holds ${count(touched)} of ${plural(all, "path")}, ${count(scene.escalations.length)} of `,
+        `${plural(escalations, "escalation")} and ${count(scene.runs.length)} of ${plural(counts.runs, "run")}. `, command),
       explorer(scene, runId, place),
     ];
   },
@@ -144,7 +147,7 @@ function explorer(scene, runId, place) {
       return refill(map, files.length ? empty("No path matches", "Clear the filters to see all.") : empty("No path was touched", "The escalations below name none."));
     }
     const focused = map.contains(document.activeElement) ? document.activeElement.dataset.key : null;
-    refill(map, boxesOf(folder, map.clientWidth, map.clientHeight, picked, go));
+    refill(map, boxesOf(folder, map.clientWidth, map.clientHeight, { picked, level: view.level }, go));
     (map.querySelector(".picked") ?? map.firstChild).tabIndex = 0;
     if (focused != null) focusBox(focused);
   }
