@@ -12,13 +12,12 @@ import msgspec
 
 from analytics.reader import connect
 from analytics.sql_files import sql_file
-from decisions.entries import EventEntry, PolicyEntry
+from decisions.entries import EventEntry, PolicyEntry, decode_event_entry
 from decisions.errors import CheckreinError
 
 _FETCH_ROWS: Final = 256
 _SORT_MEMORY: Final = "400MB"  # DuckDB sorts what is larger on disk
 
-_decode_event: Final = msgspec.json.Decoder(EventEntry).decode
 _decode_policy: Final = msgspec.json.Decoder(PolicyEntry).decode
 
 
@@ -59,7 +58,7 @@ class History:
         while batch := rows.fetchmany(_FETCH_ROWS):
             for began, text in batch:
                 line = text.encode()
-                yield began, Stored(_decode_event(line), line)
+                yield began, Stored(decode_event_entry(line), line)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import os
 import secrets
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Final
 
 import duckdb
 
@@ -16,7 +15,6 @@ from analytics.store.folder import DATABASE, SNAPSHOT
 from analytics.store.snapshot import last_receipt
 from decisions.errors import CheckreinError
 
-_VERSION: Final = "SELECT comment FROM duckdb_tables() WHERE database_name = 'audit' AND table_name = 'unsealed'"
 _log = logging.getLogger(__name__)
 
 
@@ -57,7 +55,7 @@ def _attach(folder: Path) -> duckdb.DuckDBPyConnection:
             USE audit;
         """)
         # The snapshot of another release, in a store that cannot be published from here.
-        if connection.execute(_VERSION).fetchall() != [(template.version(),)]:
+        if not template.is_current(connection):
             overlay.lay(connection)
     except duckdb.Error as error:
         connection.close()

@@ -95,6 +95,7 @@ Entry = EventEntry | DuplicateEntry | RejectEntry | PolicyEntry | TombstoneEntry
 
 encode_entry: Final = msgspec.json.Encoder().encode
 decode_entry: Final = msgspec.json.Decoder[Entry](Entry).decode
+decode_event_entry: Final = msgspec.json.Decoder(EventEntry).decode
 
 
 def reject_entry(source: str, position: str | None, reason: str, excerpt: str, received: float) -> RejectEntry:

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -14,8 +13,7 @@ import pytest
 
 from scripts.broker import POM, Broker, free_port
 from tests.support.broker import Pipeline, query, skip_or_fail, wait_until
-
-ROOT = Path(__file__).parent.parent
+from tests.support.cli import ROOT
 
 
 def configured(**variables):

@@ -7,18 +7,16 @@ from itertools import groupby
 from typing import Final, NamedTuple
 
 import duckdb
-import msgspec
 
 from analytics.adr.areas import named_paths
 from analytics.sql_files import sql_file
 from decisions import events
 from decisions.decision import Decision
-from decisions.entries import EventEntry
+from decisions.entries import EventEntry, decode_event_entry
 from decisions.events import ArchitectureImpactCompleted, Event, HumanResponded, TaskBlocked, TaskFailed, ToolRequested
 
 DIGEST: Final = "DIGEST~"
 _LEVELS: Final = ("interface", "architecture")
-_decode: Final = msgspec.json.Decoder(EventEntry).decode
 
 
 class Ruling(NamedTuple):
@@ -80,7 +78,7 @@ def read_cases(connection: duckdb.DuckDBPyConnection) -> list[Case]:
     found = [
         case
         for (_, project), rows in groupby(iter(cursor.fetchone, None), lambda row: row[:2])
-        for case in _cases_of_run(project, (_decode(row[2]) for row in rows))
+        for case in _cases_of_run(project, (decode_event_entry(row[2]) for row in rows))
     ]
     return list(_with_assessments_joined(sorted(found, key=lambda case: case.order)))
 

@@ -1,18 +1,16 @@
 """One run in the store: an outline of all its events, and the whole entries of the few that are needed."""
 
 from collections.abc import Iterable, Sequence
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import duckdb
 import msgspec
 from pydantic import ValidationError
 
 from analytics.sql_files import sql_file
-from decisions.entries import EventEntry, PolicyEntry
+from decisions.entries import EventEntry, PolicyEntry, decode_event_entry
 from decisions.events import Event, load_event
 from decisions.policy import Policy
-
-_decode_event: Final = msgspec.json.Decoder(EventEntry).decode
 
 
 class Row(NamedTuple):
@@ -43,7 +41,7 @@ class StoredRun:
         if missing := [position for position in positions if position not in self._entries]:
             query = sql_file("explain/lines", first="$1", last="$2", run_id="$3", positions="$4")
             found = self._connection.execute(query, [min(missing), max(missing), self.run_id, missing]).fetchall()
-            self._entries.update((position, _decode_event(line)) for position, line in found)
+            self._entries.update((position, decode_event_entry(line)) for position, line in found)
         return [self._entries[position] for position in positions]
 
     def events(self, rows: Sequence[Row]) -> list[Event]:

@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from analytics import views
 from analytics.sql_files import literal, sql_file
@@ -11,11 +12,20 @@ from analytics.store.engine import execute
 from analytics.store.folder import SCRATCH, SNAPSHOT, install
 from decisions.digests import digest
 
+if TYPE_CHECKING:
+    import duckdb
+
 
 @cache
 def version() -> str:
     """Give a digest of the tables and views. A snapshot has it as the comment on `stored.unsealed`."""
     return digest(_script(Path("empty.jsonl")))
+
+
+def is_current(connection: "duckdb.DuckDBPyConnection") -> bool:
+    """Whether the snapshot attached as `audit` has this release's tables and views."""
+    comment = "SELECT comment FROM duckdb_tables() WHERE database_name = 'audit' AND table_name = 'unsealed'"
+    return connection.execute(comment).fetchall() == [(version(),)]
 
 
 def content(folder: Path) -> bytes:

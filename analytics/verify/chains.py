@@ -11,7 +11,7 @@ from analytics.store.folder import DATABASE
 from analytics.store.tombstones import Removal
 from analytics.verify.findings import Change, Fault, FaultFound, Gap, Proof, Row, differences
 from analytics.verify.policies import Policies
-from decisions.entries import EventEntry, encode_entry, hash_of, reject_entry
+from decisions.entries import EventEntry, decode_event_entry, encode_entry, hash_of, reject_entry
 from decisions.events import load_event
 from decisions.ledger import record
 from decisions.state import RunState
@@ -35,7 +35,6 @@ class _Chain(msgspec.Struct, array_like=True, gc=False):
     reused: bool = False  # whether an earlier life had this name
 
 
-_decode_entry: Final = msgspec.json.Decoder(EventEntry).decode
 _dump: Final = msgspec.msgpack.Encoder().encode
 _load: Final = msgspec.msgpack.Decoder(_Chain).decode
 
@@ -174,7 +173,7 @@ class Chains:
             (*key, up_to_seq),
         ).fetchall()
         for position, line, file, breaks in taken:
-            return Row(position, line, file), _decode_entry(line), breaks
+            return Row(position, line, file), decode_event_entry(line), breaks
         return None
 
     def _chain(self, key: _Key) -> _Chain:

@@ -15,7 +15,6 @@ from analytics.verify.evidence import Evidence, first_line
 from analytics.verify.findings import Change, Fault, FaultFound, Row
 
 _ENTRIES: Final = "FROM audit.stored.entries"
-_VERSION: Final = "SELECT comment FROM duckdb_tables() WHERE database_name = 'audit' AND table_name = 'unsealed'"
 _REMEDY: Final = "`checkrein report runs` publishes"
 _EXCLUDED: Final = re.compile(r'(?<=\* EXCLUDE \()[\w.", ]+(?=\))')
 _PROVED: Final = struct.Struct("?32s")
@@ -42,7 +41,7 @@ def check_snapshot(evidence: Evidence, proved: BinaryIO, rows: int, last_tombsto
             shown = _check_rows(evidence, proved, rows, outdated)
             if shown < published:
                 raise _fault("removed", f"{published} rows were published, and it shows {shown}", shown + 1)
-            if evidence.engine.execute(_VERSION).fetchall() == [(template.version(),)]:
+            if template.is_current(evidence.engine):
                 _check_definitions(evidence)
             else:
                 yield f"The views of {SNAPSHOT} are another release's, and were not checked; {_REMEDY} this one's."

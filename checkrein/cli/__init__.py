@@ -1,56 +1,53 @@
-"""The `checkrein` command. Each module adds its commands, and imports what is heavy only when one runs."""
+"""The `checkrein` command. A command imports what is heavy only when it runs."""
 
 import sys
+from collections.abc import Callable
 from io import TextIOWrapper
+from typing import Final
 
 import typer
 
-from checkrein.cli import alerts, checkpoints, hook, learn, otel, policy, serve
+from checkrein.cli import alerts, hook, policy
 from checkrein.cli.adr import adr
 from checkrein.cli.backtest import backtest
+from checkrein.cli.checkpoints import approve, deny, pending
 from checkrein.cli.dashboard import dashboard
 from checkrein.cli.explain import explain
 from checkrein.cli.export import export
 from checkrein.cli.forget import forget
 from checkrein.cli.impact import impact
 from checkrein.cli.kafka import emit, sink, worker
+from checkrein.cli.learn import advise, learn
+from checkrein.cli.otel import otel
 from checkrein.cli.replay import replay
 from checkrein.cli.report import SETTINGS, report
 from checkrein.cli.risk import risk
 from checkrein.cli.schema import schema
+from checkrein.cli.serve import serve
 from checkrein.cli.sql import sql
 from checkrein.cli.status import status
 from checkrein.cli.terminal import err, printable
 from checkrein.cli.verify import verify
 from decisions.errors import CheckreinError
 
+# The panels of `--help`, in the order in which a user meets them.
+_PANELS: Final[dict[str, list[Callable[..., None]]]] = {
+    "Look at runs": [replay, report, explain, dashboard, impact, adr, sql, export],
+    "Govern live agents": [serve, pending, approve, deny, schema, hook.app],
+    "Tune the policy": [backtest, risk, learn, advise, policy.app],
+    "Run on Kafka": [emit, worker, sink, otel],
+    "Operate": [status, verify, forget, alerts.app],
+}
+
 app = typer.Typer(
     help="A governor for AI agents.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-app.command()(replay)
-app.command(context_settings=SETTINGS)(report)
-app.command()(sql)
-app.command()(export)
-app.add_typer(policy.app, name="policy")
-app.command()(explain)
-app.command()(dashboard)
-app.command()(impact)
-app.command()(backtest)
-app.command()(adr)
-app.command()(risk)
-app.command()(verify)
-app.command()(forget)
-app.command()(schema)
-app.command()(emit)
-app.command()(worker)
-app.command()(sink)
-app.command()(status)
-app.add_typer(learn.app)
-app.add_typer(serve.app)
-app.add_typer(hook.app, name="hook")
-app.add_typer(otel.app)
-app.add_typer(checkpoints.app)
-app.add_typer(alerts.app, name="alerts")
+for panel, commands in _PANELS.items():
+    for command in commands:
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, rich_help_panel=panel)
+        else:
+            app.command(rich_help_panel=panel, context_settings=SETTINGS if command is report else None)(command)
 
 
 def main() -> None:

@@ -27,7 +27,10 @@ def adr(
     model: Model = None,
     data: Data = None,
 ) -> None:
-    """Draft a decision record for each interface or architecture escalation that keeps coming back."""
+    """Draft decision records from recurring escalations.
+
+    There is one for each interface or architecture escalation that keeps coming back.
+    """
     from analytics.adr.draft import lacks_texts
     from analytics.adr.folder import check_folder, write_drafts
     from analytics.adr.topics import find_topics

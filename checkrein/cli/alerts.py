@@ -1,20 +1,14 @@
-"""`checkrein alerts`, and the option that turns alerts on."""
+"""`checkrein alerts`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from checkrein.cli.options import Data
+from checkrein.cli.options import AlertsFile, Data
 from checkrein.cli.terminal import out, printable
 from decisions.errors import CheckreinError
 
-app = typer.Typer(help="Try an alerts file.", no_args_is_help=True)
-
-AlertsFile = Annotated[
-    Path | None,
-    typer.Option("--alerts", envvar="CHECKREIN_ALERTS", metavar="FILE", help="A TOML file of alert rules and outputs."),
-]
+app = typer.Typer(name="alerts", help="Try the rules and outputs of an alerts file.", no_args_is_help=True)
 
 
 @app.command()

@@ -1,24 +1,20 @@
 """`checkrein backtest`."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
 from checkrein.cli.options import Data, PolicyFile
-from checkrein.cli.results import Format
-from checkrein.cli.terminal import counted, err, out, printable
-from decisions.errors import CheckreinError
+from checkrein.cli.outcomes import OutcomesFile, account_for
+from checkrein.cli.results import TABLE_ROWS, Format
+from checkrein.cli.terminal import counted, err, out
 
 if TYPE_CHECKING:
     from analytics.backtest import Backtest
-    from analytics.backtest.outcomes import Outcomes
     from analytics.backtest.scores import Scores, Share
     from analytics.backtest.summary import Total
 
-_TABLE_ROWS: Final = 40
-_FAULTS_SHOWN: Final = 10
 _HEADLINES: Final = ("run", "change", "step", "calls", "tokens", "cost_usd", "outcome", "old_rule", "new_rule")
 _CAVEATS: Final = {
     "calls_derived_again": "The policy's [calls] differ from the stored policy's, so the facts of {:,} calls were"
@@ -31,21 +27,22 @@ _CAVEATS: Final = {
 
 def backtest(
     policy: PolicyFile = None,
-    outcomes: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV table of which runs succeeded and which failed.")
-    ] = None,
+    outcomes: OutcomesFile = None,
     output: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="JSON and CSV have every run that differs.")
     ] = Format.TABLE,
     data: Data = None,
 ) -> None:
-    """Decide the stored history again under a policy, without changing it, and show what would differ."""
+    """Show what another policy would have decided differently.
+
+    The stored history is decided again, and is not changed.
+    """
     import msgspec
 
     from analytics import backtest as backtesting
     from analytics.backtest.outcomes import Outcomes
     from analytics.store import data_dir
-    from checkrein.cli.exports import write_csv, write_json
+    from checkrein.cli.rows import write_csv, write_json
     from streams.policy_file import load_policy
 
     rules = load_policy(policy)
@@ -68,23 +65,6 @@ def backtest(
         raise typer.Exit(1)
 
 
-def account_for(labels: "Outcomes") -> None:
-    unmatched = labels.unmatched()
-    if not labels.matched:
-        raise CheckreinError(
-            f"no {labels.key_column} in {labels.file}, such as {unmatched[0]!r}, is that of a stored run;"
-            " `checkrein report runs --format csv` lists them"
-        )
-    for fault in labels.faults[:_FAULTS_SHOWN]:
-        err.print(printable(f"{labels.file}, {fault}"))
-    note = f"Matched {counted(labels.matched, 'outcome')} in the column {labels.outcome_column} by {labels.key_column}."
-    if unmatched:
-        note += f" No stored run fits {len(unmatched):,} more, such as {unmatched[0]!r}."
-    if labels.faults:
-        note += f" Left out {counted(len(labels.faults), 'faulty row')}."
-    err.print(printable(note))
-
-
 def _show(result: "Backtest") -> None:
     from analytics.backtest.comparison import CHANGES
     from checkrein.cli.tables import print_table
@@ -100,12 +80,12 @@ def _show(result: "Backtest") -> None:
         ]
         print_table(("change", "runs", "calls at stake", "tokens", "cost_usd"), totals)
         out.print()
-        rows = [row[: len(_HEADLINES)] for row in result.changes.fetchmany(_TABLE_ROWS)]
+        rows = [row[: len(_HEADLINES)] for row in result.changes.fetchmany(TABLE_ROWS)]
         print_table(_HEADLINES, rows)
         if any(None in row for row in rows):
             out.print("A dash is an unknown amount or outcome, or no rule.", style="dim")
-        if summary.changed_runs > _TABLE_ROWS:
-            err.print(f"Showing {_TABLE_ROWS} of {summary.changed_runs:,} runs; --format json or csv has all.")
+        if summary.changed_runs > TABLE_ROWS:
+            err.print(f"Showing {TABLE_ROWS} of {summary.changed_runs:,} runs; --format json or csv has all.")
     if summary.scores:
         _show_scores(summary.scores, summary.runs)
     else:

@@ -8,22 +8,16 @@ from typing import Annotated, Any, Final
 
 import typer
 
-from checkrein.cli.kafka import DEFAULT_PREFIX, Prefix
-from checkrein.cli.options import Data
+from checkrein.cli.options import DEFAULT_PREFIX, Data, Prefix, broker_option
 from checkrein.cli.terminal import counted, err, escaped_json, out, printable
 from decisions.errors import CheckreinError
-
-app = typer.Typer()
 
 _SHOWN: Final = 20
 
 Name = Annotated[str, typer.Argument(metavar="ID", help="A decision's id, the start of one, or a run's id.")]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who answers.", show_default="your login name")]
 Url = Annotated[str | None, typer.Option("--url", envvar="CHECKREIN_URL", metavar="URL", help="Ask this gateway.")]
-Broker = Annotated[
-    str | None,
-    typer.Option("--broker", envvar="CHECKREIN_BROKER", metavar="HOST:PORT", help="Send the answer through Kafka."),
-]
+Broker = Annotated[str | None, broker_option("Send the answer through Kafka.")]
 PolicyFile = Annotated[
     Path | None,
     typer.Option(
@@ -37,7 +31,6 @@ class Format(StrEnum):
     JSON = "json"
 
 
-@app.command()
 def pending(
     context: typer.Context,
     output: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TEXT,
@@ -79,7 +72,6 @@ def pending(
         err.print("Nothing waits for a person." + ("" if also_open else " --all adds recorded and ended runs."))
 
 
-@app.command()
 def approve(
     context: typer.Context,
     name: Name,
@@ -99,7 +91,6 @@ def approve(
     _answer(context, name, True, fields, data, url, broker, prefix, policy)
 
 
-@app.command()
 def deny(
     context: typer.Context,
     name: Name,
@@ -110,7 +101,10 @@ def deny(
     prefix: Prefix = DEFAULT_PREFIX,
     policy: PolicyFile = None,
 ) -> None:
-    """Say no to a checkpoint: the agent must find another way, or its run is cancelled."""
+    """Say no to a checkpoint.
+
+    The agent must find another way, or its run is cancelled.
+    """
     _answer(context, name, False, {"by": by or getpass.getuser()}, data, url, broker, prefix, policy)
 
 

@@ -27,7 +27,10 @@ def explain(
     output: Annotated[Form, typer.Option("--format", case_sensitive=False, help="JSON has whole texts.")] = Form.TEXT,
     data: Data = None,
 ) -> None:
-    """Show why a decision was made, or all that happened in a run, and which policy key would change it."""
+    """Show why a decision was made, or what happened in a run.
+
+    It also names the policy key that would change the decision.
+    """
     import msgspec
 
     from analytics import explain as explaining

@@ -46,7 +46,10 @@ def export(
     limit: Limit = None,
     data: Data = None,
 ) -> None:
-    """Write reports to a DuckDB file, or as Parquet or CSV, for use without the store."""
+    """Write reports as DuckDB, Parquet or CSV files.
+
+    They can be used without the store.
+    """
     from analytics.store import data_dir
 
     folder, out = data_dir(data), out.expanduser()
@@ -119,7 +122,7 @@ def _finished(file: Path) -> Iterator[Path]:
 
 
 def _write_csv(report: Report, file: Path, limit: int | None) -> None:
-    from checkrein.cli.exports import write_csv
+    from checkrein.cli.rows import write_csv
 
     with file.open("w", encoding="utf-8", newline="") as opened:
         write_csv(report.rows(limit), opened)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from checkrein.cli.kafka import DEFAULT_PREFIX, Prefix
-from checkrein.cli.options import Data
+from checkrein.cli.options import DEFAULT_PREFIX, Data, Prefix, broker_option
 from checkrein.cli.terminal import counted, out, printable
 from decisions.errors import CheckreinError
 
@@ -21,10 +20,7 @@ OlderThan = Annotated[
     typer.Option("--older-than", metavar="WHEN", help="Instead, all that arrived before this: 90d, 2026-03-01."),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")]
-Broker = Annotated[
-    str | None,
-    typer.Option("--broker", envvar="CHECKREIN_BROKER", metavar="HOST:PORT", help="Kafka, if a sink writes the store."),
-]
+Broker = Annotated[str | None, broker_option("Kafka, if a sink writes the store.")]
 
 
 def forget(
@@ -35,7 +31,10 @@ def forget(
     broker: Broker = None,
     prefix: Prefix = DEFAULT_PREFIX,
 ) -> None:
-    """Remove runs from the store for good. The rest can still be verified."""
+    """Remove runs from the store for good.
+
+    The rest can still be verified.
+    """
     from analytics.store import Store, data_dir
     from decisions.entries import encode_entry
 

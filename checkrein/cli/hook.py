@@ -14,7 +14,7 @@ from streams.hooks.command import DEADLINE_SECONDS, DEFAULT_URL
 from streams.hooks.runtimes import RUNTIMES
 from streams.hooks.settings import our_hooks, set_hooks, settings_file
 
-app = typer.Typer(help="Connect Claude Code, Codex CLI or Gemini CLI through its hooks.", no_args_is_help=True)
+app = typer.Typer(name="hook", help="Connect Claude Code, Codex CLI or Gemini CLI.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help=", ".join(RUNTIMES))]
 Project = Annotated[

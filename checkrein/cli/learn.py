@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
-from checkrein.cli.backtest import account_for
 from checkrein.cli.options import Data
+from checkrein.cli.outcomes import OutcomesFile, account_for
+from checkrein.cli.results import TABLE_ROWS
 from checkrein.cli.terminal import counted, err, escaped_json, out, printable
 from decisions.errors import CheckreinError
 
@@ -17,10 +18,8 @@ if TYPE_CHECKING:
     from analytics.learn.scoring import Interval, Scores
     from analytics.learn.training import Finding
 
-app = typer.Typer()
 
 _WEIGHTS_SHOWN: Final = 8
-_ROWS_SHOWN: Final = 40
 _TITLES: Final = {"failure": "Will a run fail?", "escalation": "Is an escalation needed?"}
 _SOURCES: Final = {
     "failure": "It learns from runs of 3 calls or more, with an outcome in run.ended or in --outcomes FILE.",
@@ -36,11 +35,8 @@ class Split(StrEnum):
     TIME = "time"
 
 
-@app.command()
 def learn(
-    outcomes: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV table of which runs succeeded and which failed.")
-    ] = None,
+    outcomes: OutcomesFile = None,
     split: Annotated[
         Split, typer.Option(case_sensitive=False, help="Score on each fifth of the tasks in turn, or on the newest.")
     ] = Split.TASK,
@@ -50,7 +46,10 @@ def learn(
     as_json: AsJson = False,
     data: Data = None,
 ) -> None:
-    """Train a model of failures and needed escalations on your history, and score it beside the rules."""
+    """Train a model on your history, and score it beside the rules.
+
+    It estimates which runs will fail and which escalations are needed.
+    """
     if find_spec("sklearn") is None:
         raise CheckreinError("training needs scikit-learn: run `pip install '.[learn]'` in Checkrein's clone")
     from analytics.backtest.outcomes import Outcomes
@@ -85,7 +84,6 @@ def learn(
         raise typer.Exit(1)
 
 
-@app.command()
 def advise(
     file: Annotated[
         Path | None,
@@ -94,7 +92,10 @@ def advise(
     as_json: AsJson = False,
     data: Data = None,
 ) -> None:
-    """Show a model's estimates, with their reasons, for the runs under way and the halts that wait."""
+    """Show a model's estimates for open runs and waiting halts.
+
+    Each comes with its reasons.
+    """
     from analytics.learn import advice
     from analytics.learn.model_file import DEFAULT_NAME, read_model
     from analytics.store import data_dir
@@ -127,10 +128,10 @@ def advise(
         ]
         if rows:
             out.print(title, style="bold")
-            print_table(("checkpoint", "run", "chance", "raised by", "lowered by")[-len(rows[0]) :], rows[:_ROWS_SHOWN])
+            print_table(("checkpoint", "run", "chance", "raised by", "lowered by")[-len(rows[0]) :], rows[:TABLE_ROWS])
             out.print()
-        if len(rows) > _ROWS_SHOWN:
-            err.print(f"Showing {_ROWS_SHOWN} of {len(rows):,}; --json has all.")
+        if len(rows) > TABLE_ROWS:
+            err.print(f"Showing {TABLE_ROWS} of {len(rows):,}; --json has all.")
 
 
 def _show(finding: "Finding", split: Split) -> None:

@@ -6,6 +6,8 @@ from typing import Annotated, cast
 import typer
 from typer.models import OptionInfo
 
+DEFAULT_PREFIX = "checkrein"
+
 Data = Annotated[
     Path | None,
     typer.Option(
@@ -21,6 +23,17 @@ PolicyFile = Annotated[
         help="A TOML file with what differs from the default policy, or a preset: cautious, strict.",
     ),
 ]
+AlertsFile = Annotated[
+    Path | None,
+    typer.Option("--alerts", envvar="CHECKREIN_ALERTS", metavar="FILE", help="A TOML file of alert rules and outputs."),
+]
+Prefix = Annotated[
+    str, typer.Option("--prefix", envvar="CHECKREIN_PREFIX", metavar="NAME", help="Starts all topic and group names.")
+]
+
+
+def broker_option(text: str) -> OptionInfo:
+    return cast(OptionInfo, typer.Option("--broker", envvar="CHECKREIN_BROKER", metavar="HOST:PORT", help=text))
 
 
 def _filter(metavar: str, text: str) -> OptionInfo:

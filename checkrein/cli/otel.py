@@ -4,15 +4,18 @@ from typing import Annotated
 
 import typer
 
-from checkrein.cli.kafka import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Heartbeat, Prefix, UntilIdle, _connected
-from checkrein.cli.options import PolicyFile
+from checkrein.cli.options import DEFAULT_PREFIX, PolicyFile, Prefix
+from checkrein.cli.services import (
+    DEFAULT_BROKER,
+    Broker,
+    Heartbeat,
+    UntilIdle,
+    connected,
+)
 from checkrein.cli.terminal import counted, err, out
 from decisions.errors import CheckreinError
 
-app = typer.Typer()
 
-
-@app.command()
 def otel(
     spans: Annotated[str, typer.Option(metavar="TOPIC", help="The Collector's topic of traces.")] = "otlp_spans",
     logs: Annotated[str, typer.Option(metavar="TOPIC", help="The Collector's topic of logs.")] = "otlp_logs",
@@ -22,7 +25,10 @@ def otel(
     until_idle: UntilIdle = False,
     heartbeat: Heartbeat = None,
 ) -> None:
-    """Turn an OpenTelemetry Collector's Kafka topics into events, keyed by run."""
+    """Turn an OpenTelemetry Collector's topics into events.
+
+    The events are keyed by run.
+    """
     from streams.kafka.service import Service
     from streams.otel.collector import Splitter
     from streams.policy_file import load_policy
@@ -30,7 +36,7 @@ def otel(
     if spans == logs:
         raise CheckreinError("--spans and --logs name one topic; have the Collector write each signal to its own")
     rules, service = load_policy(policy), Service(err.print, until_idle, heartbeat)
-    with service.stopped_by_signals(), _connected(broker, prefix) as cluster:
+    with service.stopped_by_signals(), connected(broker, prefix) as cluster:
         splitter = Splitter(cluster, {spans: "traces", logs: "logs"}, rules, service)
         splitter.run()
     totals = splitter.totals

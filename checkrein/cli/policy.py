@@ -10,7 +10,7 @@ from checkrein.cli.options import PolicyFile
 from checkrein.cli.terminal import counted, out, printable
 from decisions.errors import CheckreinError
 
-app = typer.Typer(help="Look at a policy, or test it.", no_args_is_help=True)
+app = typer.Typer(name="policy", help="Show a policy, or test it with your own cases.", no_args_is_help=True)
 
 
 @app.command()
@@ -30,8 +30,8 @@ def test(
     policy: PolicyFile = None,
 ) -> None:
     """Run your own cases, and show each decision that is not the expected one."""
-    from streams.case_files import read_cases
-    from streams.cases import run_case
+    from streams.cases.files import read_cases
+    from streams.cases.running import run_case
     from streams.policy_file import load_policy
 
     rules, cases = load_policy(policy), read_cases(file)

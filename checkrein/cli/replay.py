@@ -19,7 +19,10 @@ def replay(
     data: Data = None,
     policy: PolicyFile = None,
 ) -> None:
-    """Decide and store recorded runs, with no broker, and print what was found."""
+    """Decide and store recorded runs, and print what was found.
+
+    It needs no broker.
+    """
     from analytics.store import Store, data_dir
     from decisions.entries import EventEntry
     from streams import embedded

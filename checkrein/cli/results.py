@@ -32,7 +32,7 @@ Output = Annotated[
 
 
 def write_rows(rows: "duckdb.DuckDBPyConnection", output: Format, limit: int | None = None) -> None:
-    from checkrein.cli.exports import write_csv, write_json
+    from checkrein.cli.rows import write_csv, write_json
 
     (write_json if output is Format.JSON else write_csv)(rows, sys.stdout, limit)
 

@@ -31,7 +31,10 @@ def risk(
     project: Project = None,
     data: Data = None,
 ) -> None:
-    """Score a repository's files by ownership, git history and stored runs, and show the riskiest."""
+    """Score a repository's files for risk, and show the riskiest.
+
+    The scores come from ownership, git history and stored runs.
+    """
     from analytics.risk.assessment import assess
     from analytics.risk.file import encoded, write_risk_file
     from analytics.risk.repository import Repository

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from checkrein.cli.alerts import AlertsFile
-from checkrein.cli.kafka import DEFAULT_PREFIX, Prefix
-from checkrein.cli.options import Data, PolicyFile
+from checkrein.cli.options import DEFAULT_PREFIX, AlertsFile, Data, PolicyFile, Prefix, broker_option
 from checkrein.cli.pages import read_risks
 from checkrein.cli.terminal import err, printable
 
@@ -16,21 +14,13 @@ if TYPE_CHECKING:
     from decisions.policy import Policy
     from streams.gateway.backend import Backend
 
-app = typer.Typer()
 
-
-@app.command()
 def serve(
     port: Annotated[int, typer.Option("--port", min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8737,
     host: Annotated[
         str, typer.Option("--host", metavar="ADDRESS", help="Any but loopback needs CHECKREIN_TOKEN.")
     ] = "127.0.0.1",
-    broker: Annotated[
-        str | None,
-        typer.Option(
-            "--broker", envvar="CHECKREIN_BROKER", metavar="HOST:PORT", help="Have the workers behind Kafka decide."
-        ),
-    ] = None,
+    broker: Annotated[str | None, broker_option("Have the workers behind Kafka decide.")] = None,
     prefix: Prefix = DEFAULT_PREFIX,
     alerts: AlertsFile = None,
     data: Data = None,

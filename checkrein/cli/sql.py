@@ -20,7 +20,10 @@ def sql(
     limit: Limit = None,
     data: Data = None,
 ) -> None:
-    """Run your own read-only query on the views, such as "FROM runs WHERE cost_usd > 1"."""
+    """Run your own read-only query on the views.
+
+    For example: checkrein sql "FROM runs WHERE cost_usd > 1"
+    """
     from analytics.queries import run_query
     from analytics.store import data_dir
     from checkrein.cli.tables import print_table

@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from checkrein.cli.alerts import AlertsFile
-from checkrein.cli.kafka import DEFAULT_PREFIX, Prefix
-from checkrein.cli.options import Data, PolicyFile
+from checkrein.cli.options import DEFAULT_PREFIX, AlertsFile, Data, PolicyFile, Prefix, broker_option
 from checkrein.cli.terminal import counted, escaped_json, out, printable
 from decisions.errors import CheckreinError
 
@@ -17,15 +15,13 @@ if TYPE_CHECKING:
 
 def status(
     data: Data = None,
-    broker: Annotated[
-        str | None, typer.Option("--broker", envvar="CHECKREIN_BROKER", metavar="HOST:PORT", help="Look at Kafka too.")
-    ] = None,
+    broker: Annotated[str | None, broker_option("Look at Kafka too.")] = None,
     prefix: Prefix = DEFAULT_PREFIX,
     policy: PolicyFile = None,
     alerts: AlertsFile = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Show lag, the last commit and rejects, and what is wrong with the set-up."""
+    """Show lag, rejects and what is wrong with the set-up."""
     import msgspec
 
     from analytics.store import data_dir

@@ -20,7 +20,10 @@ def verify(
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
     data: Data = None,
 ) -> None:
-    """Decide every stored run again, check the hashes, and print a head hash to keep elsewhere."""
+    """Check the store's hashes, and decide every run again.
+
+    It prints a head hash to keep elsewhere.
+    """
     import msgspec
     from rich.progress import Progress
 

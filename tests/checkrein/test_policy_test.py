@@ -5,8 +5,8 @@ import pytest
 
 from decisions.errors import CheckreinError
 from decisions.policy import Policy
-from streams.case_files import read_cases
-from streams.cases import run_case
+from streams.cases.files import read_cases
+from streams.cases.running import run_case
 from tests.support.cli import ROOT, checkrein
 
 EXAMPLES = ROOT / "examples/policy"

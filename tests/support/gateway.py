@@ -11,6 +11,10 @@ import pytest
 from tests.support.broker import PATIENCE_SECONDS, Command, query, wait_until
 
 
+def call(number, run_id="r"):
+    return {"type": "tool.requested", "run_id": run_id, "id": f"e{number}", "tool": "bash", "input": f"ls {number}"}
+
+
 class Reply(NamedTuple):
     status: int
     headers: http.client.HTTPMessage

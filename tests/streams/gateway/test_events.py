@@ -5,20 +5,17 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from streams.gateway.bodies import MAX_REQUEST_BYTES
 from streams.gateway.events import MAX_EVENTS
 from tests.support.broker import CHECKREIN, wait_until
+from tests.support.cli import ROOT
+from tests.support.gateway import call
 
-EXAMPLES = Path(__file__).parents[3] / "examples" / "runs"
+EXAMPLES = ROOT / "examples" / "runs"
 PUSH = {"type": "tool.requested", "run_id": "r", "id": "push", "tool": "bash", "input": "git push --force origin main"}
-
-
-def call(number, run_id="r"):
-    return {"type": "tool.requested", "run_id": run_id, "id": f"e{number}", "tool": "bash", "input": f"ls {number}"}
 
 
 def test_every_way_of_writing_a_body_gives_the_same_decisions(gateway):

@@ -17,10 +17,7 @@ from streams.gateway.access import Access
 from streams.gateway.app import make_app
 from streams.gateway.context import Gateway
 from streams.gateway.embedded_backend import EmbeddedBackend
-
-
-def call(number, run_id="r"):
-    return {"type": "tool.requested", "run_id": run_id, "id": f"e{number}", "tool": "bash", "input": f"ls {number}"}
+from tests.support.gateway import call
 
 
 def stop():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 from decisions.errors import CheckreinError
-from streams.expectations import Expectation, parse_expectation
+from streams.cases.expectations import Expectation, parse_expectation
 from streams.ingest import Rejected
 from streams.ingest.lines import event_in
 from streams.ingest.records import read_records

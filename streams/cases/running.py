@@ -8,8 +8,8 @@ from decisions.errors import CheckreinError
 from decisions.ledger import record
 from decisions.policy import Policy
 from decisions.state import RunState
-from streams.case_files import Case
-from streams.expectations import Mismatch, mismatches
+from streams.cases.expectations import Mismatch, mismatches
+from streams.cases.files import Case
 from streams.ingest import Rejected, ingest
 
 

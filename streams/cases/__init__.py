@@ -1,0 +1,1 @@
+"""A user's own cases for `checkrein policy test`."""
