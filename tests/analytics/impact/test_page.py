@@ -52,7 +52,7 @@ def url(store):
 def test_five_thousand_files_are_few_named_boxes_and_any_is_a_few_clicks_away(browse, url):
     page = browse(url)
     expect(page.locator(".tile strong").first).to_have_text("5,000")
-    for key in ("locales", "locales//15", "locales//15//3", FLAT[-1]):
+    for key in ("locales", "locales//15", "locales//15//2", FLAT[-1]):
         expect(box(page, key)).to_be_visible()
         assert page.locator(".box").count() <= 80 and page.locator(".box.tiny").count() == 0
         box(page, key).click(position={"x": 12, "y": 12})
@@ -60,7 +60,7 @@ def test_five_thousand_files_are_few_named_boxes_and_any_is_a_few_clicks_away(br
     expect(browse(page.url).locator("aside h2")).to_have_text(FLAT[-1])
     page.go_back()
     page.go_back()
-    expect(box(page, "locales//15//3")).to_be_visible()
+    expect(box(page, "locales//15//2")).to_be_visible()
     page.locator(".trail").get_by_role("button", name="All paths").click()
     expect(box(page, "src")).to_be_visible()
 
