@@ -34,7 +34,10 @@ def impact(
     policy: PolicyFile = None,
     data: Data = None,
 ) -> None:
-    """Map the paths that runs touched, what changes with them, their owners, tasks and escalations."""
+    """Write a map of the paths that runs touched.
+
+    It shows what changes with them, their owners, tasks and escalations.
+    """
     from analytics.dashboard import build_map
     from analytics.store import data_dir
 

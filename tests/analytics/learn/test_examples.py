@@ -6,8 +6,8 @@ from analytics.history import Life, Stored
 from analytics.learn.examples import ANSWERS_PER_RUN, RunReading, collect
 from decisions.events import EXPIRY
 from decisions.features import run_features
-from tests.decisions.test_invariants import EVENTS, WORK
 from tests.support.events import Run, answered, event, observed, proposed, started
+from tests.support.generated import EVENTS, WORK
 from tests.support.learned import calls, estimator, model
 
 FAILED, SUCCEEDED = event("run.ended", outcome="failed"), event("run.ended", outcome="succeeded")

@@ -7,7 +7,7 @@ FORCE = asks("git push --force origin main")
 
 
 def scoped(**fields):
-    return Run(started(workspace="/work/shop", scope=SCOPE, **fields))
+    return Run(started(workspace="/srv/shop", scope=SCOPE, **fields))
 
 
 def permission(action, **fields):
@@ -41,12 +41,12 @@ def test_the_first_row_with_a_flag_decides(flags, action, level):
     [
         ("app/cart.py", ()),
         ("./app/deep/../cart.py", ()),
-        ("/work/shop/docs/guide.md", ()),
+        ("/srv/shop/docs/guide.md", ()),
         ("app\\cart.py", ()),
         ("app/public.key", ()),
         ("app/../setup.py", ("outside_scope",)),
         ("../other/app/cart.py", ("outside_scope",)),
-        ("/work/shop-old/notes.md", ("outside_scope",)),
+        ("/srv/shop-old/notes.md", ("outside_scope",)),
         ("app/signing.key", ("denied_path",)),
         ("vault", ("denied_path", "outside_scope")),
         ("../shop/vault/token", ("denied_path", "outside_scope")),
@@ -70,11 +70,11 @@ def test_a_malformed_pattern_does_not_hide_the_others():
 @pytest.mark.parametrize(
     ("workspace", "command", "action"),
     [
-        ("/work/shop", "rm -rf /work/shop/build /tmp/out", "continue"),
-        ("/work/shop", "rm -rf ../other", "ask_user"),
-        ("/work/shop", "rm -rf /tmp/../data", "ask_user"),
-        ("/work/shop", "rm -rf ~/photos", "ask_user"),
-        (None, "rm -rf /work/shop/build", "continue"),
+        ("/srv/shop", "rm -rf /srv/shop/build /tmp/out", "continue"),
+        ("/srv/shop", "rm -rf ../other", "ask_user"),
+        ("/srv/shop", "rm -rf /tmp/../data", "ask_user"),
+        ("/srv/shop", "rm -rf ~/photos", "ask_user"),
+        (None, "rm -rf /srv/shop/build", "continue"),
         (None, "rm -rf ~", "ask_user"),
         (None, "rm -rf /", "ask_user"),
     ],
@@ -160,7 +160,7 @@ def test_a_retry_ends_a_stop_and_keeps_the_scope():
 )
 def test_how_long_a_grant_lasts(grant_scope, actions):
     run = scoped()
-    run.send(permission("allow", grant_scope=grant_scope, paths=["/work/shop/tools"]))
+    run.send(permission("allow", grant_scope=grant_scope, paths=["/srv/shop/tools"]))
     assert [run.action(proposed(paths=["tools/build.py"])) for _ in actions] == actions
 
 

@@ -13,8 +13,8 @@ from decisions.policy.learned_model import LARGEST, Estimator
 from decisions.state import RunState, Tally, dump_state, load_state
 from decisions.step import step
 from streams.ingest import ingest
-from tests.decisions.test_invariants import EVENTS, STARTS, WORK
 from tests.support.events import DEFAULT_POLICY, Run, answered, asks, event, observed, proposed, started
+from tests.support.generated import EVENTS, STARTS, WORK
 from tests.support.learned import calls, estimator, model
 
 DESIGN = ["public_interface", "data_schema", "contract", "dependency_graph", "new_subsystem"]

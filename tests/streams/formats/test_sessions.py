@@ -8,7 +8,7 @@ from tests.support.recorded import events_of, of_type
 
 
 def line(role, content, message=(), **fields):
-    shared = {"sessionId": "s1", "uuid": "u", "cwd": "/work/shop", "timestamp": "2026-01-02T03:04:05Z"}
+    shared = {"sessionId": "s1", "uuid": "u", "cwd": "/srv/shop", "timestamp": "2026-01-02T03:04:05Z"}
     return {"type": role, **shared, "message": {"content": content, **dict(message)}, **fields}
 
 
@@ -53,7 +53,7 @@ def shell(output):
 
 
 CODEX = [
-    codex("session_meta", id="s2", cwd="/work/shop"),
+    codex("session_meta", id="s2", cwd="/srv/shop"),
     codex("response_item", "message", role="user", content=[said("<environment_context>")]),
     codex("event_msg", "user_message", message="Fix the cart"),
     codex("turn_context", model="gpt", effort="high"),
@@ -86,7 +86,7 @@ class TestEitherLog:
         events = events_of(tmp_path, log)
         assert [event.text for event in of_type(events, "user.prompted")] == ["Fix the cart", "Write some"]
         assert [event.text for event in of_type(events, "answer.given")] == ["There are no tests.", "Done."]
-        assert (events[0].type, events[0].workspace, events[0].project) == ("run.started", "/work/shop", "shop")
+        assert (events[0].type, events[0].workspace, events[0].project) == ("run.started", "/srv/shop", "shop")
 
 
 def test_claude_results_find_their_calls(tmp_path):
