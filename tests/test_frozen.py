@@ -8,6 +8,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from analytics.reader import connect
@@ -115,3 +116,21 @@ def test_a_later_migration_is_applied_to_it_once(sample, monkeypatch):
     assert private("SELECT * FROM later") == [(sample.head.position,)]
     assert private("PRAGMA user_version") == [(len(migrations),)]
     assert verify(sample.folder, sample.head).fault is None
+
+
+def test_segments_with_other_columns_are_made_again_from_their_lines(sample, monkeypatch):
+    before = query(sample.folder, "FROM stored.entries ORDER BY position")
+    for segment in sample.folder.glob("segments/*"):
+        older = str(segment.with_suffix(".older"))
+        duckdb.read_parquet(str(segment)).select("* EXCLUDE (action)").write_parquet(older)
+        Path(older).replace(segment)
+    assert verify(sample.folder).fault is not None
+
+    script = "INSERT OR IGNORE INTO outdated_segments SELECT name FROM segments"
+    migrations = database.sql_files("migrations") | {"999_later": script}
+    monkeypatch.setattr(database, "sql_files", lambda folder: migrations)
+    as_it_lies = verify(sample.folder, sample.head)
+    assert (as_it_lies.fault, "earlier release" in as_it_lies.notes[0]) == (None, True)
+    assert query(sample.folder, "FROM stored.entries ORDER BY position") == before
+    renewed = verify(sample.folder, sample.head)
+    assert (renewed.fault, renewed.notes) == (None, [])

@@ -74,6 +74,24 @@ def _merge(database: sqlite3.Connection, folder: Path, at_least: int) -> None:
         _enlist(database, joined, first_position, merged=True)
 
 
+def renew_outdated(database: sqlite3.Connection, folder: Path) -> None:
+    """Give this release's columns to the segments that a migration marked. The lines stay as they are."""
+    outdated = database.execute("SELECT name, first_position FROM segments JOIN outdated_segments USING (name)")
+    for name, first_position in outdated.fetchall():
+        segment, file = exactly(folder / SEGMENTS / name), folder / SCRATCH / "renewing.jsonl"
+        execute(f"""
+            COPY (SELECT line FROM read_parquet({segment}, hive_partitioning = false) ORDER BY position)
+            TO {literal(file)} (FORMAT csv, HEADER false, QUOTE '', DELIMITER E'\\x01', NEW_LINE '\\n')
+        """)
+        with file.open("rb") as lines:
+            lengths = [len(line) for line in lines]
+        extract = journal.Extract(file, first_position, first_position + len(lengths) - 1, sum(lengths), max(lengths))
+        successor = write(database, folder, first_position, projection(extract), COMPACT)
+        with atomically(database):
+            swap(database, name, successor)
+            database.execute("DELETE FROM outdated_segments WHERE name = ?", (name,))
+
+
 def retire_replaced(database: sqlite3.Connection, folder: Path) -> None:
     """Delete the segments that no snapshot has listed for a long time. Call it right after publishing."""
     now = time.time()

@@ -116,6 +116,7 @@ class Store:
             scratch.mkdir()
             try:
                 with closing(connect(self.folder / DATABASE)) as database:
+                    segments.renew_outdated(database, self.folder)
                     yield database
             finally:
                 shutil.rmtree(scratch)

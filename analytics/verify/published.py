@@ -9,6 +9,7 @@ import duckdb
 
 from analytics.sql_files import literal, sql_file
 from analytics.store import template
+from analytics.store.database import format_version
 from analytics.store.folder import SCRATCH, SNAPSHOT
 from analytics.verify.columns import column_fault
 from analytics.verify.evidence import Evidence, first_line
@@ -28,7 +29,9 @@ def proved_record(row: Row, fingerprint: bytes) -> bytes:
 def check_snapshot(evidence: Evidence, proved: BinaryIO, rows: int, last_tombstone: int) -> Iterator[str]:
     """Give a note for whatever could not be checked. `proved` holds the `proved_record` of each row."""
     published = evidence.receipt.position if evidence.receipt else 0
-    if not evidence.has_snapshot:
+    if _awaits_upgrade(evidence):
+        yield f"The store is an earlier release's, so its lines were checked and its columns not; {_REMEDY} them anew."
+    elif not evidence.has_snapshot:
         if rows:
             yield f"There is no {SNAPSHOT}; {_REMEDY} one."
     elif evidence.snapshot_error:
@@ -51,6 +54,11 @@ def check_snapshot(evidence: Evidence, proved: BinaryIO, rows: int, last_tombsto
             raise _fault("changed", f"it cannot be read: {first_line(error)}") from error
         if shown < rows:
             yield f"Rows after {shown} are not in {SNAPSHOT} yet."
+
+
+def _awaits_upgrade(evidence: Evidence) -> bool:
+    is_older = evidence.receipt is not None and evidence.receipt.format < format_version(evidence.database)
+    return is_older or bool(evidence.database.execute("SELECT 1 FROM outdated_segments").fetchone())
 
 
 def _check_rows(evidence: Evidence, proved: BinaryIO, rows: int, outdated: bool) -> int:

@@ -17,7 +17,7 @@ _WINDOW_BYTES: Final = 8 * 2**20
 
 class Read(NamedTuple):
     row: Row
-    fingerprint: bytes | None  # of its typed columns, which a row of the journal does not have
+    fingerprint: bytes | None  # of its typed columns, unless it is in the journal or an outdated segment
 
 
 def segment_query(evidence: Evidence, file: str) -> str:
@@ -61,9 +61,10 @@ def _contiguous(evidence: Evidence) -> Iterator[Read]:
 
 
 def _all(evidence: Evidence) -> Iterator[Read]:
-    listed = evidence.database.execute("SELECT name, first_position FROM segments ORDER BY first_position")
-    for name, first in listed.fetchall():
-        yield from _sealed(evidence, f"{SEGMENTS}/{name}", first)
+    listed = "SELECT name, first_position, name IN outdated_segments FROM segments ORDER BY first_position"
+    for name, first, outdated in evidence.database.execute(listed).fetchall():
+        reads = _sealed(evidence, f"{SEGMENTS}/{name}", first)
+        yield from (Read(read.row, None) for read in reads) if outdated else reads
     query = "SELECT first_position, CAST(lines AS BLOB) FROM journal ORDER BY first_position"
     for first, lines in evidence.database.execute(query):
         for position, line in enumerate(lines.removesuffix(b"\n").split(b"\n") if lines else (), first):

@@ -20,6 +20,10 @@ CREATE TABLE segments (
     merged INTEGER NOT NULL  -- whether it was made from smaller segments
 ) WITHOUT ROWID;
 
+-- Segments with an earlier release's columns, to be made again from their lines. A migration that comes with a change
+-- to projection.sql enters all segments here.
+CREATE TABLE outdated_segments (name TEXT PRIMARY KEY) WITHOUT ROWID;
+
 -- Segment files that a merge or a removal replaced. Readers of an older snapshot still need them.
 CREATE TABLE replaced_segments (
     name TEXT PRIMARY KEY,
