@@ -24,7 +24,7 @@ _READING: Final = table("grep rg echo # --help")
 _BODY_KEYS: Final = ("body", "data", "json", "payload", "content")
 
 _PROGRAM = re.compile(r"checkrein(?:\.cli|\.__main__|(?:@|==|\[).*)?")
-_VERB = r"(?:approve|deny|hook\W{1,6}(?:un)?install)(?![\w-])"
+_VERB = r"(?:approve|deny|forget|hook\W{1,6}(?:un)?install)(?![\w-])"
 _OWN_ARGUMENTS = re.compile(_VERB)
 _COMMAND = re.compile(rf"checkrein(?:\.exe)?[\s\"',]{{1,6}}{_VERB}")
 _ROUTE = re.compile(r"/v1/checkpoints/[^\s]{1,800}?/(?:approve|deny)\b|/v1/hooks/(?:claude-code|codex|gemini)\b")
@@ -58,8 +58,10 @@ def command_controls(name: str, arguments: list[str], fed: str, *, named_before:
     if _PROGRAM.fullmatch(name) or (named_before and UNKNOWN in name):
         words = operands(arguments) or fed.split(maxsplit=2)
         answers = words[:1] in (["replay"], ["emit"]) and _ANSWER.search(fed)
-        only_prints = _switched(arguments, "--help") or (
-            words[:2] == ["hook", "install"] and _switched(arguments, "--print")
+        only_prints = (
+            _switched(arguments, "--help")
+            or (words[:2] == ["hook", "install"] and _switched(arguments, "--print"))
+            or (words[:1] == ["forget"] and _switched(arguments, "--dry-run"))
         )
         return not only_prints and bool(answers or _OWN_ARGUMENTS.match(" ".join(words[:2])))
     if name == "checkrein-hook":  # it reports what the user said in the runtime's own prompt

@@ -24,6 +24,8 @@ GUARDED = [
     "docker compose exec gateway checkrein approve 9ecf",
     "ssh ops 'checkrein approve 9ecf'",
     "echo 'checkrein approve 9ecf' > ok.sh; sh ok.sh",
+    "checkrein forget run-1",
+    "docker compose exec sink checkrein forget --older-than 0d",
     "checkrein hook uninstall claude-code",
     "checkrein hook install codex --url http://127.0.0.1:1",
     "echo '{}' | checkrein-hook claude-code",
@@ -53,6 +55,7 @@ GUARDED = [
 HARMLESS = [
     "checkrein pending",
     "checkrein approve --help",
+    "checkrein forget run-1 --dry-run",
     "checkrein hook install claude-code --print",
     "checkrein report checkpoints --format json | grep approve",
     "checkrein policy show > /tmp/shown.toml",
