@@ -3,9 +3,13 @@
 import re
 import sys
 
+from analytics.adr import draft, likeness
+from analytics.learn import model_file
+from analytics.risk import codeowners, history
 from decisions import calls, events, step, witnesses
 from decisions.calls import shell, syntax
-from decisions.policy import Policy
+from decisions.policy import Policy, learned_model
+from decisions.rules import halts
 from streams.client import encoding
 from streams.formats import claude_code, native, spans, transcript
 from streams.gateway import bodies, context, feed
@@ -13,6 +17,7 @@ from streams.gateway.events import MAX_EVENTS
 from streams.ingest import limits, records
 from streams.kafka.records import MAX_RECORD_BYTES
 from streams.otel import batches, traces, wire
+from streams.policy_file import MAX_POLICY_BYTES
 from tests.support.cli import ROOT
 
 UNITS = {"KB": 1024, "MB": limits.MB, "hours": 3600, "days": 24 * 3600}
@@ -60,6 +65,14 @@ IN_THE_CODE = {
     "Nesting that the Python client keeps": encoding.MAX_DEPTH,
     "Values of a field that it keeps": encoding.MAX_VALUES,
     "Characters of a text that it keeps": encoding.MAX_FIELD_CHARS,
+    "A policy as JSON, with what it takes from risk files and models": MAX_POLICY_BYTES,
+    "Approved [risky files](risk.md#acting-on-it) that a run remembers": halts.RISKY_APPROVALS,
+    "Files in a commit that `risk` counts": history.BULK_FILES,
+    "CODEOWNERS": codeowners.MAX_BYTES,
+    "A model file": model_file._MOST_BYTES,
+    "Features of one estimate": learned_model.MOST_TERMS,
+    "Characters of a reason that `adr` compares": likeness._MOST_CHARACTERS,
+    "Cases that an ADR draft lists": draft._MOST_CASES,
 }
 
 
