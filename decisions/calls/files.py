@@ -6,7 +6,7 @@ from typing import Final
 from decisions.calls import programs
 from decisions.calls.intent import Change, Intent
 from decisions.calls.paths import UNKNOWN, basename
-from decisions.calls.words import has_option, operands, table, values
+from decisions.calls.words import has_option, operands, table, unclustered, values
 from decisions.digests import digest
 
 _REMOVERS: Final = table("rm rmdir unlink shred")
@@ -57,6 +57,7 @@ def _note_copy(intent: Intent, name: str, arguments: list[str], cwd: str) -> Non
 
 def filter_operands(name: str, arguments: list[str]) -> tuple[list[str], list[str]]:
     """The patterns or programs of one of the `FILTERS`, and its files."""
+    arguments = unclustered(arguments, programs.FILTERS[name])
     names = [word for word in operands(arguments, programs.FILTERS[name]) if word]
     given = values(arguments, "-e", "-f", "--regexp", "--expression", "--file") if name != "jq" else []
     if "" in arguments and name != "sed" and not given:

@@ -14,7 +14,7 @@ from decisions.calls.paths import UNKNOWN, basename, looks_like_file, resolve
 from decisions.calls.ranges import lines_shown
 from decisions.calls.risks import command_flags
 from decisions.calls.syntax import Command, ShellReader, TooComplexError
-from decisions.calls.words import has_option, operands, program_name, table, unwrap, values
+from decisions.calls.words import has_option, operands, program_name, table, unclustered, unwrap, values
 from decisions.digests import digest
 from decisions.policy.calls import CallsPolicy
 
@@ -160,6 +160,8 @@ class _Walk:
         searches = programs.KINDS.get((name,)) == "search"
         if name in programs.FILTERS:
             names = files.filter_operands(name, arguments)[1]
+        elif name in ("head", "tail", "sort", "cut"):  # In others, such as `xxd -ps`, letters may make one option.
+            names = operands(unclustered(arguments, programs.READERS[name]), programs.READERS[name])
         else:
             names = operands(arguments, programs.READERS.get(name) or programs.LISTERS.get(name, ()))
         found = intent.touch(command.cwd, names, *([] if name in programs.LISTERS else [intent.opens]))

@@ -34,6 +34,7 @@ _WRAPPERS: Final = {
 }
 _WRAPPER_NAMES: Final = frozenset(name.split()[0] for name in _WRAPPERS)
 _SETTING = re.compile(r"-|\w+=|[\d.]+[smhd]?$")
+_CLUSTER = re.compile(r"-[A-Za-z]{2,12}")
 _PYTHON = re.compile(r"(?:python|pypy|py)[\d.]*")
 _PYTHON_VALUES: Final = table("-W -X")
 _ALIASES: Final = {"py.test": "pytest", "pip3": "pip", "gradlew": "gradle", "mvnw": "mvn", "gsed": "sed", "[": "test"}
@@ -74,6 +75,22 @@ def _skip_settings(words: list[str], at: int, valued: Container[str]) -> int:
     while at < len(words) and words[at] not in ("-m", "-c") and _SETTING.match(words[at]):
         at += 2 if words[at] in valued else 1
     return at
+
+
+def unclustered(arguments: list[str], valued: Container[str]) -> list[str]:
+    """The arguments with `-nC 5` spelled `-n -C 5`, for a program whose short options may share a dash."""
+    words: list[str] = []
+    for word, following in zip(arguments, [*arguments[1:], "-"], strict=False):
+        # An earlier letter that takes a value takes the rest of the word, as in `-tpy`.
+        splits = (
+            _CLUSTER.fullmatch(word)
+            and f"-{word[-1]}" in valued
+            and not any(f"-{letter}" in valued for letter in word[1:-1])
+            and not following.startswith("-")
+            and not (words and words[-1] in valued)
+        )
+        words += [word[:-1], f"-{word[-1]}"] if splits else [word]
+    return words
 
 
 def operands(arguments: list[str], valued: Container[str] = ()) -> list[str]:
