@@ -51,6 +51,8 @@ def assess(repository: Repository, store: Path, *, project: str | None = None, f
     flags = choose_flags(candidates, history.changes, flag)
     if flags.too_busy:
         notes.append(f"Not flagged, as that would stop too many changes: {listed(flags.too_busy)}. --flag N overrides.")
+    if flag is None and (rest := candidates[len(flags.paths) + len(flags.too_busy) :]):
+        notes.append(f"Not flagged, to keep the flags few: {listed(rest)}. --flag N flags more.")
     paths = tuple(replace(one, risky=True) if one.path in flags.paths else one for one in ranked)
     risks = RiskFile(commit=repository.commit, commits=len(history.commits), paths=paths)
     return Assessment(risks, flags, notes, rejected)
@@ -73,6 +75,8 @@ def _codeowners(repository: Repository, files: Container[str], notes: list[str],
     else:
         codeowners = CodeOwners(content)
         rejected += (f"Skipped {location}, line {line}: {problem}." for line, problem in codeowners.problems)
+        if codeowners.problems:
+            notes.append(f"{location} is read from the last commit, so commit your corrections to it.")
         return codeowners
     return CodeOwners(b"")
 

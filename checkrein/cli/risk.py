@@ -51,7 +51,11 @@ def risk(
             write_risk_file(out.expanduser(), found.risks)
         _show(found, limit)
         use = "name it in a policy as `file` under [risk]"
-        err.print(printable(f"Wrote {out}; {use}." if out else f"To act on this, write it with --out FILE and {use}."))
+        if out:
+            idle = "with no file flagged, it changes no decision"
+            err.print(printable(f"Wrote {out}; {use if found.flags.paths else idle}."))
+        elif found.flags.paths:
+            err.print(printable(f"To act on this, write it with --out FILE and {use}."))
     if found.rejected:
         raise typer.Exit(1)
 

@@ -101,3 +101,12 @@ def test_a_file_named_in_the_wrong_way_is_shown_the_right_one(policy, text):
     policy.write_text(text)
     with pytest.raises(CheckreinError, match=r'`risk\.file = "FILE"`'):
         load_policy(policy)
+
+
+def test_a_result_without_flags_is_not_offered_for_a_policy(tmp_path):
+    repo = repository(tmp_path / "r", commit("Add", "calm.py"))
+    scored = checkrein("risk", repo, "--out", tmp_path / "risk.json", "--data", tmp_path / "data")
+    said = " ".join(scored.stderr.split())
+    assert scored.returncode == 0
+    assert "with no file flagged, it changes no decision" in said
+    assert "name it in a policy" not in said

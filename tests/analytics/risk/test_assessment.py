@@ -65,6 +65,19 @@ def test_a_file_that_most_changes_touch_is_flagged_only_on_request(tmp_path):
     assert flagged(scored(busy, flag=1)[0]) == ["main.py"]
 
 
+def test_a_file_that_only_the_number_of_flags_leaves_out_is_named(repo):
+    assert scored(repo)[1].notes[-1] == "Not flagged, to keep the flags few: src/tax.py. --flag N flags more."
+    assert not any("Not flagged" in note for note in scored(repo, flag=1)[1].notes)
+
+
+def test_faults_in_codeowners_are_said_to_be_those_of_the_last_commit(tmp_path):
+    folder = repository(tmp_path / "r", commit("Add", write={"CODEOWNERS": b"* org/pay"}))
+    (folder / "CODEOWNERS").write_text("* @org/pay")
+    found = scored(folder)[1]
+    assert "line 1" in found.rejected[0]
+    assert "CODEOWNERS is read from the last commit" in found.notes[0]
+
+
 def test_a_bare_clone_scores_alike(repo, tmp_path):
     git(tmp_path, "clone", "-q", "--bare", repo, "bare")
     assert scored(tmp_path / "bare")[0] == scored(repo)[0]
