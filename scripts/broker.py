@@ -5,6 +5,7 @@ python scripts/broker.py stop
 """
 
 import argparse
+import fcntl
 import hashlib
 import os
 import shutil
@@ -55,12 +56,14 @@ def fetch_jars() -> Path:
     """Fetch the jars unless they are cached. The folder appears only when it is complete."""
     if missing := missing_programs():
         raise BrokerError(f"a broker needs Java 17 and Maven; not found: {', '.join(missing)}")
-    if not jar_folder().exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
-            _run(["mvn", "--batch-mode", "--quiet", "--file", str(POM), goal, f"-DoutputDirectory={scratch}/jars"])
-            Path(scratch, "jars").rename(jar_folder())
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "fetch.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tests run side by side
+        if not jar_folder().exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+                _run(["mvn", "--batch-mode", "--quiet", "--file", str(POM), goal, f"-DoutputDirectory={scratch}/jars"])
+                Path(scratch, "jars").rename(jar_folder())
     return jar_folder()
 
 
