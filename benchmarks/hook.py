@@ -31,7 +31,8 @@ def install_wheel(folder: Path) -> Path:
     pip, programs = [sys.executable, "-m", "pip", "-q"], folder / "venv/bin"
     subprocess.run([*pip, "wheel", "--no-deps", "-w", folder, folder / "source"], check=True)
     venv.create(folder / "venv", symlinks=True)
-    subprocess.run([*pip, "--python", programs / "python", "install", "--no-deps", *folder.glob("*.whl")], check=True)
+    needed = [*folder.glob("*.whl"), "google-re2"]  # the only library that the hook imports
+    subprocess.run([*pip, "--python", programs / "python", "install", "--no-deps", *needed], check=True)
     return programs
 
 
