@@ -26,30 +26,30 @@ CREATE TEMP MACRO cited_files(refs) AS list_filter(
     lambda name: regexp_full_match(name, '([A-Za-z]:[/\\])?[^\s:]*\.[A-Za-z][A-Za-z0-9]{0,9}')
 );
 
-CREATE TEMP TABLE impact_spellings AS
+-- A table of its own: the planner takes these rows for few, and would hold them all in a join's memory.
+CREATE TEMP TABLE impact_named AS
 WITH naming AS (
     SELECT
         run_id, position, step, type, written_paths, changed_files OR ok IS NOT false AS worked, $shown AS shown,
         if(evidence_json IS NULL, named_paths, list_concat(named_paths, cited_files(evidence_json))) AS spellings
     FROM stored.entries
     WHERE (named_paths IS NOT NULL OR evidence_json IS NOT NULL) AND (shown OR written_paths IS NOT NULL)
-),
+)
 
-named AS (
-    SELECT
-        run_id, position, step, shown, spelling,
-        CASE
-            WHEN type = 'change.proposed' THEN 'proposed'
-            WHEN list_contains(written_paths, spelling) THEN if(type = 'tool.finished' AND worked, 'changed', 'proposed')
-            WHEN type = 'tool.finished' THEN 'read'
-            ELSE 'named'
-        END::ENUM ('changed', 'proposed', 'read', 'named') AS use  -- the weightiest first
-    FROM (SELECT *, unnest(spellings) AS spelling FROM naming)
-    WHERE spelling <> '' AND (type <> 'tool.finished' OR position IN (SELECT position FROM stored.calls))
-),
+SELECT
+    run_id, position, step, shown, spelling,
+    CASE
+        WHEN type = 'change.proposed' THEN 'proposed'
+        WHEN list_contains(written_paths, spelling) THEN if(type = 'tool.finished' AND worked, 'changed', 'proposed')
+        WHEN type = 'tool.finished' THEN 'read'
+        ELSE 'named'
+    END::ENUM ('changed', 'proposed', 'read', 'named') AS use  -- the weightiest first
+FROM (SELECT *, unnest(spellings) AS spelling FROM naming)
+WHERE spelling <> '' AND (type <> 'tool.finished' OR position IN (SELECT position FROM stored.calls));
 
 -- A workspace holds until the run names another, and its first one also for what came before.
-workspaces AS (
+CREATE TEMP TABLE impact_spellings AS
+WITH workspaces AS (
     SELECT
         run_id, workspace, if(row_number() OVER in_run = 1, 0, position) AS since,
         lead(position, 1, 1::BIGINT << 62) OVER in_run AS until
@@ -63,9 +63,11 @@ workspaces AS (
 )
 
 SELECT named.*, project, coalesce(workspace, '') AS workspace
-FROM named
+FROM impact_named AS named
 LEFT JOIN workspaces ON workspaces.run_id = named.run_id AND position >= since AND position < until
 JOIN impact_runs ON impact_runs.run_id = named.run_id
 WHERE shown OR use = 'changed';
+
+DROP TABLE impact_named;
 
 SELECT DISTINCT workspace, spelling FROM impact_spellings;
