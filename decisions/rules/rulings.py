@@ -77,7 +77,7 @@ def on_assessment(turn: Turn, event: ArchitectureImpactCompleted) -> None:
         halts.cover(turn.state, asked.subject if asked else None)
     elif asked and verdict.action != "cancel":
         verdict.subject = asked.subject
-    what = f"The assessment came back {spoken([event.decision])}"
+    what = f"The assessment came back as '{spoken([event.decision])}'"
     what += f": {brief(event.summary)}" if event.summary else "."
     evidence = _trail(turn, asked) + _affected(event.affected_task_ids)
     if level != "product":
