@@ -12,7 +12,7 @@ from analytics import overlay
 from analytics.sql_files import literal
 from analytics.store import Store, template
 from analytics.store.folder import DATABASE, SNAPSHOT
-from analytics.store.snapshot import last_receipt
+from analytics.store.snapshot import last_receipt, written_in_container
 from decisions.errors import CheckreinError
 
 _log = logging.getLogger(__name__)
@@ -34,9 +34,7 @@ def connect(folder: Path, *, hint: bool = True) -> duckdb.DuckDBPyConnection:
 
 
 def is_writable_here(folder: Path) -> bool:
-    receipt = last_receipt(folder)
-    # SQLite's locks may not reach across a container's mount, so the host leaves such a store to its writer.
-    in_container = receipt is not None and receipt.folder != receipt.host_folder == str(folder)
+    in_container = written_in_container(last_receipt(folder), folder)
     return not in_container and all(os.access(path, os.W_OK) for path in (folder, folder / DATABASE))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import msgspec
 from msgspec.structs import astuple
 
+from analytics.store.notes import break_in_words
 from analytics.store.tombstones import Bar, bar_of
 from decisions.entries import EventEntry, hash_of
 
@@ -94,13 +95,9 @@ class Chains:
     def _breaks_in(self, entry: EventEntry, head: _Head) -> bool:
         """Say whether an entry that does not follow its life's head is new all the same."""
         life = (entry.run_id, entry.life)
-        if entry.seq > head.seq + 1:
+        if entry.seq > head.seq:
             self._add_gaps(life, (head.seq + 1, entry.seq - 1))
-            reason = f"entries {head.seq + 1} to {entry.seq - 1} had not arrived when entry {entry.seq} was stored"
-            self._note(entry, entry.life, reason)
-            return True
-        if entry.seq == head.seq + 1:
-            self._note(entry, entry.life, f"entry {entry.seq} does not chain to the stored entry before it")
+            self._note(entry, entry.life, break_in_words(head.seq, entry.seq))
             return True
         if entry.hash == head.hash:
             return False

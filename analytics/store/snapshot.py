@@ -35,6 +35,11 @@ def last_receipt(folder: Path) -> Receipt | None:
     return receipt if (folder / SNAPSHOT).exists() else None
 
 
+def written_in_container(receipt: Receipt | None, folder: Path) -> bool:
+    """Whether this is the host's side of a store that a container writes. SQLite's locks may not cross the mount."""
+    return receipt is not None and receipt.folder != receipt.host_folder == str(folder)
+
+
 def publish(database: sqlite3.Connection, folder: Path, enough_bytes: int) -> None:
     """Replace the snapshot, unless it is up to date. The caller holds the folder's lock.
 

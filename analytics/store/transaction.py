@@ -4,12 +4,12 @@ import logging
 import sqlite3
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Final
 
 import msgspec
 
 from analytics.store import journal, tombstones
 from analytics.store.chains import Chains
+from analytics.store.notes import note_on
 from decisions.entries import (
     ENTRY_VERSION,
     Entry,
@@ -19,13 +19,10 @@ from decisions.entries import (
     TombstoneEntry,
     decode_entry,
     encode_entry,
-    reject_entry,
 )
 from decisions.errors import CheckreinError
 
 _log = logging.getLogger(__name__)
-
-NOTES_SOURCE: Final = "audit log"  # of the rejects in which the store notes a fault of a chain
 
 _CURRENT_EVENT = (
     b'{"kind":"event","v":%d,' % ENTRY_VERSION
@@ -60,8 +57,7 @@ class Transaction:
             return first_position + len(new_lines)
 
         def note(entry: EventEntry, life: str | None, reason: str) -> None:
-            where = f"run {entry.run_id}" if life is None else f"run {entry.run_id}, life {life}"
-            reject = reject_entry(NOTES_SOURCE, where, reason, "", entry.received)
+            reject = note_on(entry, life, reason)
             if self._admit(reject, next_position()):
                 _log.warning("In the audit log of run %r: %s", entry.run_id, reason)
                 new_lines.append(encode_entry(reject))

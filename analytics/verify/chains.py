@@ -8,10 +8,11 @@ import msgspec
 
 from analytics.sql_files import sql_file
 from analytics.store.folder import DATABASE
+from analytics.store.notes import break_in_words, note_on
 from analytics.store.tombstones import Removal
 from analytics.verify.findings import Change, Fault, FaultFound, Gap, Proof, Row, differences
 from analytics.verify.policies import Policies
-from decisions.entries import EventEntry, decode_event_entry, encode_entry, hash_of, reject_entry
+from decisions.entries import EventEntry, decode_event_entry, encode_entry, hash_of
 from decisions.events import load_event
 from decisions.ledger import record
 from decisions.state import RunState
@@ -97,12 +98,7 @@ class Chains:
 
     def _was_noted(self, chain: _Chain, entry: EventEntry, digest_before: bytes) -> bool:
         """Whether the row before is the store's note on this entry. Its digest tells, also once it is forgotten."""
-        reason = (
-            f"entry {entry.seq} does not chain to the stored entry before it"
-            if entry.seq == chain.top_seq + 1
-            else f"entries {chain.top_seq + 1} to {entry.seq - 1} had not arrived when entry {entry.seq} was stored"
-        )
-        note = reject_entry("audit log", f"run {entry.run_id}, life {entry.life}", reason, "", entry.received)
+        note = note_on(entry, entry.life, break_in_words(chain.top_seq, entry.seq))
         if sha256(encode_entry(note)).digest() == digest_before:
             return True
         # A store keeps a note once, and the earlier life of this name may have had the same.

@@ -14,7 +14,7 @@ import duckdb
 from analytics.sql_files import literal
 from analytics.store.database import migrate
 from analytics.store.folder import DATABASE, SEGMENTS, SNAPSHOT
-from analytics.store.snapshot import Receipt, last_receipt
+from analytics.store.snapshot import Receipt, last_receipt, written_in_container
 from analytics.verify.findings import Fault, FaultFound
 
 _MEMORY: Final = "400MB"  # DuckDB sorts what is larger on disk
@@ -73,12 +73,10 @@ def _attach(engine: duckdb.DuckDBPyConnection, file: Path) -> str | None:
 
 def _copy(folder: Path, copy: Path, receipt: Receipt | None) -> sqlite3.Connection:
     source = folder / DATABASE
-    # SQLite's locks may not reach across a container's mount.
-    in_container = receipt is not None and receipt.folder != receipt.host_folder == str(folder)
     if not source.exists():
         if (folder / SNAPSHOT).exists() or segment_files(folder):
             raise FaultFound(Fault("removed", "the store's other files are there without it", DATABASE))
-    elif in_container or not _back_up(source, copy):
+    elif written_in_container(receipt, folder) or not _back_up(source, copy):
         for file in (source, folder / f"{DATABASE}-wal"):
             if file.exists():
                 shutil.copyfile(file, copy.with_name(file.name))

@@ -66,12 +66,11 @@ def forget(
 
 def _check_folder(folder: Path) -> None:
     from analytics.store.folder import DATABASE
-    from analytics.store.snapshot import last_receipt
+    from analytics.store.snapshot import last_receipt, written_in_container
 
     if not (folder / DATABASE).is_file():
         raise CheckreinError(f"there is no store in {folder}; name its folder with --data")
-    receipt = last_receipt(folder)
-    if receipt and receipt.folder != receipt.host_folder == str(folder):
+    if written_in_container(last_receipt(folder), folder):
         raise CheckreinError(f"a container writes the store in {folder}; run `checkrein forget` in that container")
 
 

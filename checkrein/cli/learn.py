@@ -1,6 +1,5 @@
 """`checkrein learn` and `checkrein advise`."""
 
-import sys
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 from checkrein.cli.options import Data
 from checkrein.cli.outcomes import OutcomesFile, account_for
 from checkrein.cli.results import TABLE_ROWS
-from checkrein.cli.terminal import counted, err, escaped_json, out, printable
+from checkrein.cli.terminal import counted, err, out, print_json, printable
 from decisions.errors import CheckreinError
 
 if TYPE_CHECKING:
@@ -70,7 +69,7 @@ def learn(
         account_for(labels)
     results = [train(question, own, split is Split.TIME) for question, own in examples.of.items()]
     if as_json:
-        _print_json([finding for finding, _ in results])
+        print_json([finding for finding, _ in results])
     else:
         for finding, _ in results:
             _show(finding, split)
@@ -110,7 +109,7 @@ def advise(
     for question in sorted(_TITLES.keys() - {estimator.question for estimator in model.estimators}):
         err.print(f"The model has no estimate of {question}: there was too little data.")
     if as_json:
-        _print_json(found)
+        print_json(found)
         return
     if not found:
         err.print("Nothing to estimate: no halt waits, and no run of the last day is under way with 3 calls or more.")
@@ -167,9 +166,3 @@ def _verdict(scores: "Scores") -> str:
 
 def _interval(interval: "Interval") -> str:
     return f"{interval.value:z.3f} ({interval.low:z.3f} to {interval.high:z.3f})"
-
-
-def _print_json(value: object) -> None:
-    import msgspec
-
-    sys.stdout.write(escaped_json(msgspec.json.encode(value).decode()) + "\n")

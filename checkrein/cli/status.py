@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from checkrein.cli.options import DEFAULT_PREFIX, AlertsFile, Data, PolicyFile, Prefix, broker_option
-from checkrein.cli.terminal import counted, escaped_json, out, printable
+from checkrein.cli.terminal import counted, out, print_json, printable
 from decisions.errors import CheckreinError
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show lag, rejects and what is wrong with the set-up."""
-    import msgspec
 
     from analytics.store import data_dir
     from streams.status.findings import Status
@@ -40,7 +39,7 @@ def status(
     elif offsets:
         found.notes.append("A sink writes this store. Add --broker to see the workers and the lag.")
     if as_json:
-        out.print(escaped_json(msgspec.json.encode(found).decode()))
+        print_json(found)
     else:
         _show(found)
     if found.problems:

@@ -1,6 +1,7 @@
 """Writing to a terminal. Telemetry is untrusted, so it is never taken for markup or escape sequences."""
 
 import re
+import sys
 
 from rich.console import Console
 
@@ -18,6 +19,12 @@ def printable(text: object) -> str:
 def escaped_json(line: str) -> str:
     """Spell out the control characters that JSON lets stand in a string but a terminal would obey."""
     return line if line.isascii() else _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    sys.stdout.write(escaped_json(msgspec.json.encode(value).decode()) + "\n")
 
 
 def counted(count: int, noun: str) -> str:

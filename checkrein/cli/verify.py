@@ -1,13 +1,12 @@
 """`checkrein verify`."""
 
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from checkrein.cli.options import Data
-from checkrein.cli.terminal import counted, err, escaped_json, out, printable
+from checkrein.cli.terminal import counted, err, out, print_json, printable
 
 if TYPE_CHECKING:
     from analytics.verify import Fault, Proof
@@ -24,7 +23,6 @@ def verify(
 
     It prints a head hash to keep elsewhere.
     """
-    import msgspec
     from rich.progress import Progress
 
     from analytics import verify as proving
@@ -35,7 +33,7 @@ def verify(
         task = bar.add_task("Verifying", total=None)
         proof = proving.verify(folder, kept, lambda done, total: bar.update(task, completed=done, total=total))
     if as_json:
-        sys.stdout.write(escaped_json(msgspec.json.encode(proof).decode()) + "\n")
+        print_json(proof)
     elif proof.fault:
         out.print(printable(f"FAILED: {_in_words(proof.fault)}"))
     else:
