@@ -3,11 +3,12 @@
 import random
 import time
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from scripts.broker import Broker
 from tests.campaign import checks
-from tests.campaign.faults import in_order, join, name_of, send_twice
+from tests.campaign.faults import fill_disk, in_order, join, leave, name_of, send_twice
 from tests.campaign.rig import Rig
 
 SHOWN_OF_A_KIND = 5
@@ -71,13 +72,19 @@ def _inject(rig, number, lane, faults, injected):
     dice, service = random.Random(f"{rig.seed}/{number}/{lane}"), rig.services.get(lane)
     for fault in in_order(faults, dice):
         time.sleep(dice.uniform(0, 1 if service else 5 if rig.broker else 2))
-        if fault is not send_twice:
-            rig.working(service if service and fault is not join else rig.services["gateway"])
-        time.sleep(dice.uniform(0, 0.3))
-        injected.append(name := name_of(fault, lane, rig.broker))
-        with (rig.folder / "faults.log").open("a") as log:
-            print(time.strftime("%T"), name, service.process.log.name if service and service.started else "", file=log)
-        fault(rig, service, dice)
+        # Embedded gateways share the disk, and one that leaves while it is full rightly exits with 2.
+        with rig.disk_turn if fault in (fill_disk, leave) and not rig.broker else nullcontext():
+            _strike(rig, lane, service, fault, dice, injected)
+
+
+def _strike(rig, lane, service, fault, dice, injected):
+    if fault is not send_twice:
+        rig.working(service if service and fault is not join else rig.services["gateway"])
+    time.sleep(dice.uniform(0, 0.3))
+    injected.append(name := name_of(fault, lane, rig.broker))
+    with (rig.folder / "faults.log").open("a") as log:
+        print(time.strftime("%T"), name, service.process.log.name if service and service.started else "", file=log)
+    fault(rig, service, dice)
 
 
 def _outlast(rig, running):

@@ -26,6 +26,7 @@ POLICIES = [
 class Rig:
     def __init__(self, folder, seed, broker=None, sabotage=None):
         self.folder, self.seed, self.broker = folder, seed, broker
+        self.disk_turn = threading.Lock()
         self.data = folder / "disk" / "data"
         self.policies = [folder / f"policy-{number}.toml" for number in range(len(POLICIES))]
         self.policy_changes = 0
