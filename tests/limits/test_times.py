@@ -3,6 +3,7 @@
 import json
 import time
 from datetime import UTC, datetime
+from itertools import count
 
 import pytest
 
@@ -18,7 +19,7 @@ from tests.support.broker import query
 from tests.support.cli import checkrein
 from tests.support.recorded import write_lines
 
-NOW = int(time.time())
+NOW = int(time.time())  # cases made from it are numbered, so that every process gives them the same names
 FAR = ["0001-01-01T00:00:00Z", "9999-12-31T23:59:59.999999Z", "2199-01-01T00:00:00", 0, -1, -NOW, NOW // 1000]
 REPLY = {"type": "model.responded", "cost_usd": 1}
 NO_DATE = ["0001-01-01T00:00:00+14:00", NOW * 10**6, NOW * 10**9, str(NOW * 10**9), float("nan"), -1e300, 10**400]
@@ -36,20 +37,20 @@ def recorded(inputs):
         state = load_state(dump_state(state))
 
 
-@pytest.mark.parametrize("stated", NO_DATE, ids=lambda stated: str(stated)[:25])
+@pytest.mark.parametrize("stated", NO_DATE, ids=count())
 def test_a_time_that_no_date_can_hold_rejects_its_event_alone(stated):
     bad, good = live({"type": "run.started", "time": stated}, {"type": "run.started"})
     assert bad.reason.startswith("time: ")
     assert good.event.time.timestamp() == NOW
 
 
-@pytest.mark.parametrize("stated", [NOW, NOW * 1000, str(NOW), otlp.stamp(NOW)], ids=range(4))
+@pytest.mark.parametrize("stated", [NOW, NOW * 1000, str(NOW), otlp.stamp(NOW)], ids=count())
 def test_seconds_milliseconds_and_texts_name_the_same_time(stated):
     assert live({"type": "run.started", "time": stated})[0].event.time.timestamp() == NOW
 
 
 @pytest.mark.parametrize("place", [0, 2])
-@pytest.mark.parametrize("far", FAR)
+@pytest.mark.parametrize("far", FAR, ids=count())
 def test_a_far_off_time_neither_spends_a_budget_nor_switches_it_off(far, place):
     times = [NOW, NOW + 1, NOW + 2, NOW + 3, NOW + 4, NOW + 700]
     times[place] = far
@@ -73,7 +74,7 @@ def test_after_a_far_off_time_another_witness_still_adds_what_is_new_and_only_th
 
 
 @pytest.mark.parametrize("field", ["startTimeUnixNano", "endTimeUnixNano"])
-@pytest.mark.parametrize("nanoseconds", [1, NOW, NOW * 1000, 2**64 - 1, -1])
+@pytest.mark.parametrize("nanoseconds", [1, NOW, NOW * 1000, 2**64 - 1, -1], ids=count())
 def test_a_span_with_a_far_off_time_is_a_call_of_unknown_length(field, nanoseconds):
     batch = otlp.spans({**otlp.span(1, otlp.tool()), field: nanoseconds})
     _, (finished, _) = Translator(Policy()).translate("traces", batch, "test", NOW).events
@@ -106,6 +107,6 @@ def test_a_checkpoint_ages_from_its_arrival(gateway):
     listed = checkrein("pending", CHECKREIN_URL=gateway.url, CHECKREIN_DATA=gateway.data)
     assert listed.returncode == 0, listed.stderr
     gateway.terminate()
-    [(count, least, most)] = gateway.query("SELECT count(*), min(age_seconds), max(age_seconds) FROM checkpoints")
-    assert count == len(FAR)
+    [(waiting, least, most)] = gateway.query("SELECT count(*), min(age_seconds), max(age_seconds) FROM checkpoints")
+    assert waiting == len(FAR)
     assert 0 <= least <= most < 3600
