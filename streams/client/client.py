@@ -16,6 +16,7 @@ from streams.client.over_http import DEFAULT_URL, OverHttp
 from streams.client.runs import AsyncRun, Run
 from streams.client.transport import Transport
 from streams.masking.sender import senders_masker
+from streams.unknown_limits import warn_of_unknown_limits
 
 _ON_EVERY_EVENT: Final = ("agent_id", "task_id", "parent_run_id", "project", "runtime", "model")
 
@@ -97,6 +98,7 @@ class Client:
         name = uuid.uuid4().hex if run_id is None else str(run_id)
         if not 0 < len(name) <= MAX_ID_LENGTH:
             raise CheckreinError(f"a run's id has 1 to {MAX_ID_LENGTH} characters, not {len(name)}")
+        warn_of_unknown_limits(fields)
         common: dict[str, object] = {key: fields[key] for key in _ON_EVERY_EVENT if key in fields}
         return Line(self._outbox, self._gate, self._masker, name, common, on_decision)
 

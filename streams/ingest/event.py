@@ -29,10 +29,12 @@ from streams.ingest.limits import MAX_BODY_BYTES, MAX_PLAN_STEPS, MAX_TEXT_CHARS
 from streams.ingest.rejects import Rejected
 from streams.ingest.values import masked, plain, squeezed, with_texts_cut
 from streams.masking import mask
+from streams.unknown_limits import warn_of_unknown_limits
 
 _MODELS: Final[list[type[Event]]] = [Event, *EVENT_MODELS.values()]
 _KNOWN_FIELDS: Final = {model: frozenset(model.model_fields) for model in _MODELS}
 _OPTION_FIELDS: Final = frozenset(Option.model_fields)
+_SET_LIMITS: Final = frozenset({"run.started", "human.responded"})
 _LAST_SECOND: Final = 2e10  # validation takes a larger number for milliseconds
 _NOT_YET_DERIVED: Final = Derived()  # spares validation from making one that is replaced at once
 
@@ -70,6 +72,8 @@ def ingest(
     if policy.privacy.digests_only:
         fields = fields_without_texts(fields, event, policy)
         event = _validate(model, fields, derived_without_texts(derived))
+    if type_name in _SET_LIMITS:
+        warn_of_unknown_limits(fields)
     return _cut_to_size(event, fields)
 
 

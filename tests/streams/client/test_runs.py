@@ -136,3 +136,14 @@ def test_the_token_comes_from_the_environment_and_observe_mode_tells_nothing(ser
         for name in ("x.before", "human.responded", "x.after"):
             run.report(name)
     assert client.dropped == 1  # an agent's token cannot approve
+
+
+def test_a_mistyped_limit_is_named_once_and_the_others_hold(client, caplog):
+    for _ in range(2):
+        with client.run(budget={"max_cost_usd": 1, "tool_calls": 1}, scope={"deniedPaths": [".env"]}) as run:
+            run.report("tool.finished", tool="bash", input="ls")
+            assert [decision.action for decision in run.decisions()] == ["stop"]
+    assert caplog.messages == [
+        "The budget's key 'max_cost_usd' is unknown and limits nothing; did you mean 'cost_usd'?",
+        "The scope's key 'deniedPaths' is unknown and limits nothing; did you mean 'denied_paths'?",
+    ]
