@@ -9,7 +9,7 @@ from typing import Final
 from decisions.calls.arguments import Arguments, as_text
 from decisions.calls.intent import Intent
 from decisions.calls.paths import UNKNOWN, basename
-from decisions.calls.words import operands, table
+from decisions.calls.words import operands, table, values
 
 # Programs that run a command elsewhere, later or as someone else.
 _CARRIERS: Final = table(
@@ -58,12 +58,13 @@ def command_controls(name: str, arguments: list[str], fed: str, *, named_before:
     if _PROGRAM.fullmatch(name) or (named_before and UNKNOWN in name):
         words = operands(arguments) or fed.split(maxsplit=2)
         answers = words[:1] in (["replay"], ["emit"]) and _ANSWER.search(fed)
+        replaces_model = words[:1] == ["learn"] and not values(arguments, "--out")  # the one in the store
         only_prints = (
             _switched(arguments, "--help")
             or (words[:2] == ["hook", "install"] and _switched(arguments, "--print"))
             or (words[:1] == ["forget"] and _switched(arguments, "--dry-run"))
         )
-        return not only_prints and bool(answers or _OWN_ARGUMENTS.match(" ".join(words[:2])))
+        return not only_prints and bool(answers or replaces_model or _OWN_ARGUMENTS.match(" ".join(words[:2])))
     if name == "checkrein-hook":  # it reports what the user said in the runtime's own prompt
         return "--help" not in arguments
     if name.lower() in _SENDERS:
@@ -76,6 +77,11 @@ def command_controls(name: str, arguments: list[str], fed: str, *, named_before:
         return any(map(_FILE.search, arguments[:3])) and bool(_CHANGES_ROWS.search(" ".join([*arguments, fed])))
     removes = name in ("pkill", "killall") or (name in ("pip", "pipx") and "uninstall" in arguments[:2])
     return removes and any(word.partition(" ")[0] == "checkrein" for word in arguments)
+
+
+def files_written(name: str, arguments: list[str]) -> list[str]:
+    """What a command of Checkrein's is told to write, which may be a risk file or a model in force."""
+    return [file for file in values(arguments, "--out") if file != "-"] if _PROGRAM.fullmatch(name) else []
 
 
 def script_controls(script: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Final
 from decisions.calls import files, programs
 from decisions.calls.checks import is_test_runner, name_check, program_kind, reformats, subcommands
 from decisions.calls.git import note_git
-from decisions.calls.governor import code_controls, command_controls, script_controls
+from decisions.calls.governor import code_controls, command_controls, files_written, script_controls
 from decisions.calls.inline import find_access
 from decisions.calls.intent import Change, Intent
 from decisions.calls.patches import note_patch
@@ -110,6 +110,8 @@ class _Walk:
         intent.flags += command_flags(name, arguments, command)
         if command_controls(name, arguments, self._fed(command), named_before=self.located_checkrein):
             intent.flags.append("controls_checkrein")
+        if written := files_written(name, arguments):
+            intent.touch(cwd, written, intent.writes)
         self.located_checkrein |= arguments[-1:] == ["checkrein"]
         if self.policy.commands and self._own_pattern(name, arguments, command):
             return True
