@@ -79,7 +79,8 @@ class Scoreboard:
 
         def share(part: str, whole: str) -> Share | None:
             parts, wholes = (resampled[:, _Tally._fields.index(name)] for name in (part, whole))
-            return _share(getattr(total, part), getattr(total, whole), parts, wholes)
+            tasks = int(counts[tallies[:, _Tally._fields.index(whole)] > 0].sum())
+            return _share(getattr(total, part), getattr(total, whole), tasks, parts, wholes)
 
         return Scores(
             total.succeeded,
@@ -89,8 +90,12 @@ class Scoreboard:
         )
 
 
-def _share(count: int, of: int, parts: NDArray[np.int64], wholes: NDArray[np.int64]) -> Share | None:
+def _share(count: int, of: int, tasks: int, parts: NDArray[np.int64], wholes: NDArray[np.int64]) -> Share | None:
     if not of:
         return None
     low, high = np.quantile(parts[wholes > 0] / wholes[wholes > 0], _MIDDLE_90)
+    if low == high:
+        # Tasks that all fared alike resample to one value. Yet this share of tasks could differ and not be drawn.
+        unseen = 1 - _MIDDLE_90[0] ** (1 / tasks)
+        low, high = low * (1 - unseen), high * (1 - unseen) + unseen
     return Share(count, of, count / of, float(low), float(high))

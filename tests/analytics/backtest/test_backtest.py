@@ -107,6 +107,16 @@ def test_other_call_rules_change_only_the_calls_that_they_name(tmp_path):
     assert {run_id: row["change"] for run_id, row in rows.items()} == {"refund": "stopped"}
 
 
+@pytest.mark.parametrize(("runs", "bound"), [(1, 0.95), (10, 0.2589), (59, 0.0495)])
+def test_no_harm_in_few_runs_is_not_shown_as_certain(tmp_path, runs, bound):
+    good = [*[FAILURE] * 6, {"type": "run.ended", "outcome": "succeeded"}]
+    keep(tmp_path, halting_at(50), **{f"good{n}": good for n in range(runs)})
+    scores = compare(tmp_path, halting_at(5))[0].scores
+    none, every = scores.old.harm, scores.new.harm
+    assert (none.count, none.low, none.high) == pytest.approx((0, 0, bound), abs=1e-4)
+    assert (every.count, every.low, every.high) == pytest.approx((runs, 1 - bound, 1), abs=1e-4)
+
+
 def test_harm_and_savings(tmp_path):
     def run(failures, outcome):
         return [*[FAILURE] * failures, {"type": "run.ended", "outcome": outcome}]
