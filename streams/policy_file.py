@@ -36,12 +36,12 @@ _NAMED_FILES: Final[dict[str, Callable[[Path], _Table]]] = {
 
 def load_policy(path: Path | None) -> Policy:
     """Give the default policy with this file's changes. A preset's name stands for a file that names only it."""
-    return _load(path)[0]
+    return _load_to_decide(path)[0]
 
 
 def load_guarded_policy(path: Path | None, folder: Path | None) -> Policy:
     """Load the policy of a live service, under which a write to its files or to this store is a guarded call."""
-    policy, named = _load(path)
+    policy, named = _load_to_decide(path)
     own = [*([path] if path and path.is_file() else []), *named.values()]
     own += [folder / name for name in (DATABASE, f"{DATABASE}-wal", SNAPSHOT, SEGMENTS)] if folder else []
     absolute = [spelling for file in own for spelling in (file.absolute(), file.resolve())]
@@ -80,6 +80,11 @@ def _load(path: Path | None) -> tuple[Policy, _Named]:
         raise CheckreinError(f"{path} is not valid TOML: {error}") from error
     except CheckreinError as error:
         raise CheckreinError(f"{path}: {error}") from error
+    return policy, named
+
+
+def _load_to_decide(path: Path | None) -> tuple[Policy, _Named]:
+    policy, named = _load(path)
     for key in sorted({key for rules in (policy, *policy.by_project.values()) for key in rules.learned.unproven()}):
         _log.warning("%s: learned.%s acts on an estimate that did not beat its baselines.", path, key)
     return policy, named

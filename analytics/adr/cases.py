@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 import duckdb
 
 from analytics.adr.areas import named_paths
+from analytics.backtest.redeciding import load_entry
 from analytics.sql_files import sql_file
 from decisions import events
 from decisions.decision import Decision
@@ -88,8 +89,7 @@ def _cases_of_run(project: str | None, entries: Iterable[EventEntry]) -> list[Ca
     waiting: dict[str, tuple[Case, Decision]] = {}  # by the id of an open halt
     intent, workspace, task_id, attempt_began = "", None, None, 0
     for entry in entries:
-        event = events.load_event(bytes(entry.event))
-        decision = Decision.model_validate_json(bytes(entry.decision)) if entry.decision else None
+        event, decision = load_entry(entry)
         ended = [waiting.pop(halt) for halt in entry.closed if halt in waiting]
         case = _note_rulings(ended, event, decision)
         if isinstance(event, events.RunStarted):

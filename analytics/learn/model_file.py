@@ -6,6 +6,7 @@ from typing import Final
 import msgspec
 from pydantic import ValidationError
 
+from analytics.replacing import replace_file
 from decisions.errors import CheckreinError, in_words
 from decisions.policy.learned_model import MODEL_FORMAT, Model
 
@@ -31,13 +32,10 @@ def read_model(file: Path) -> Model:
 
 
 def write_model(file: Path, model: Model) -> None:
-    """Replace the file in one move, as a service may be loading it."""
-    draft = file.parent / f".{file.name}.new"
     try:
         if file.exists() and not _may_replace(file):
             raise CheckreinError(f"{file} is there already and holds no model; choose another --out")
-        draft.write_text(model.model_dump_json(indent=1) + "\n", encoding="utf-8")
-        draft.replace(file)
+        replace_file(file, f"{model.model_dump_json(indent=1)}\n".encode())
     except OSError as error:
         raise CheckreinError(f"cannot write the model to {file}: {error.strerror}; choose another --out") from error
 

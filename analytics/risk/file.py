@@ -1,12 +1,12 @@
 """The risk file, which `checkrein risk` writes and a policy names."""
 
 import codecs
-import os
 from pathlib import Path
 from typing import Final
 
 import msgspec
 
+from analytics.replacing import replace_file
 from decisions.errors import CheckreinError
 
 RISK_FORMAT: Final = 1
@@ -57,20 +57,14 @@ def read_risk_file(path: Path) -> RiskFile:
 
 
 def write_risk_file(path: Path, risks: RiskFile) -> None:
-    """Replace the file in one step, since a service may be starting from it. No other kind of file is replaced."""
+    """No other kind of file is replaced."""
     if path.is_dir():
         raise CheckreinError(f"{path} is a folder; give a file, such as {path / 'risk.json'}")
     if not path.parent.is_dir():
         raise CheckreinError(f"there is no folder {path.parent} to write {path.name} in")
     if path.exists() and not (path.is_file() and (not path.stat().st_size or b'"risk_format"' in path.read_bytes())):
         raise CheckreinError(f"{path} exists and is no risk file, so it is not replaced; choose another name")
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(encoded(risks))
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    replace_file(path, encoded(risks))
 
 
 def encoded(risks: RiskFile) -> bytes:
