@@ -10,7 +10,7 @@ import duckdb
 from analytics.reader import connect
 from analytics.sql_files import sql_file
 from analytics.store.folder import DATABASE, SNAPSHOT
-from decisions.errors import CheckreinError
+from decisions.errors import CheckreinError, first_line
 from decisions.policy import Policy
 
 Checkpoint = dict[str, Any]
@@ -100,4 +100,4 @@ def _reading(folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
         with connect(folder, hint=False) as connection:
             yield connection
     except duckdb.Error as error:
-        raise CheckreinError(f"cannot read the store in {folder}: {str(error).splitlines()[0]}") from error
+        raise CheckreinError(f"cannot read the store in {folder}: {first_line(error)}") from error

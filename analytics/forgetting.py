@@ -15,7 +15,7 @@ from analytics.store.database import connect
 from analytics.store.folder import DATABASE
 from analytics.store.tombstones import bar_of
 from decisions.entries import ENTRY_VERSION, TombstoneEntry
-from decisions.errors import CheckreinError
+from decisions.errors import CheckreinError, first_line
 
 _REJECTS_IN_A_TOMBSTONE: Final = 1000  # well within a Kafka record
 
@@ -90,7 +90,7 @@ def _opened(folder: Path) -> Iterator[tuple[sqlite3.Connection, duckdb.DuckDBPyC
         with reader.connect(folder, hint=False) as views, closing(connect(folder / DATABASE)) as private:
             yield private, views
     except (duckdb.Error, sqlite3.Error) as error:
-        raise CheckreinError(f"cannot read the store in {folder}: {str(error).splitlines()[0]}") from error
+        raise CheckreinError(f"cannot read the store in {folder}: {first_line(error)}") from error
 
 
 def _column(views: duckdb.DuckDBPyConnection, name: str, **parameter: object) -> list[str]:

@@ -9,11 +9,14 @@ from typing import Any, Final, NamedTuple
 
 import duckdb
 import msgspec
+from pydantic import ValidationError
 
 from analytics.reader import connect
 from analytics.sql_files import sql_file
+from decisions.decision import Decision
 from decisions.entries import EventEntry, PolicyEntry, decode_event_entry
-from decisions.errors import CheckreinError
+from decisions.errors import CheckreinError, first_line, in_words
+from decisions.events import Event, load_event
 
 _FETCH_ROWS: Final = 256
 _SORT_MEMORY: Final = "400MB"  # DuckDB sorts what is larger on disk
@@ -68,4 +71,12 @@ def open_history(folder: Path) -> Iterator[History]:
             connection.execute(f"SET threads = 1; SET memory_limit = '{_SORT_MEMORY}'")
             yield History(connection)
     except (duckdb.Error, msgspec.DecodeError) as error:
-        raise CheckreinError(f"cannot read the store in {folder}: {str(error).splitlines()[0]}") from error
+        raise CheckreinError(f"cannot read the store in {folder}: {first_line(error)}") from error
+
+
+def load_entry(entry: EventEntry) -> tuple[Event, Decision | None]:
+    try:
+        decision = Decision.model_validate_json(bytes(entry.decision)) if entry.decision else None
+        return load_event(bytes(entry.event)), decision
+    except ValidationError as error:
+        raise CheckreinError(f"cannot read stored event {entry.seq} of {entry.run_id}: {in_words(error)}") from error

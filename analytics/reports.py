@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Final
 from analytics import catalog, overlay
 from analytics.filters import Filters
 from analytics.sql_files import identifier, sql_file
-from decisions.errors import CheckreinError
+from decisions.errors import CheckreinError, first_line
 
 if TYPE_CHECKING:
     import duckdb
@@ -142,4 +142,4 @@ def open_reports(folder: Path, filters: Filters = _UNFILTERED, *, hint: bool = T
         with connect_bounded(folder, hint=hint) as connection:
             yield Reports(connection, filters)
     except duckdb.Error as error:
-        raise CheckreinError(f"cannot read the store in {folder}: {str(error).splitlines()[0]}") from error
+        raise CheckreinError(f"cannot read the store in {folder}: {first_line(error)}") from error

@@ -1,6 +1,10 @@
 """Digests that are equal on every machine. They name things; the audit chain uses SHA-256."""
 
+from typing import Final
+
 from xxhash import xxh3_64_hexdigest, xxh32_intdigest
+
+DIGEST: Final = "DIGEST~"  # begins what is stored in place of a text under `privacy.digests_only`
 
 
 def digest(*parts: str) -> str:

@@ -8,6 +8,11 @@ class CheckreinError(Exception):
     """Nothing could be done. The message says why and what to do, and is shown without a traceback."""
 
 
+def first_line(error: Exception) -> str:
+    """DuckDB follows its message with the query and with hints."""
+    return str(error).partition("\n")[0]
+
+
 def in_words(error: ValidationError, most: int = 3) -> str:
     """Name each wrong field with what is wrong with it, in one line."""
     return "; ".join(_field_in_words(detail) for detail in error.errors(include_url=False)[:most])

@@ -9,14 +9,13 @@ from typing import Final, NamedTuple
 import duckdb
 
 from analytics.adr.areas import named_paths
-from analytics.backtest.redeciding import load_entry
+from analytics.history import load_entry
 from analytics.sql_files import sql_file
 from decisions import events
 from decisions.decision import Decision
 from decisions.entries import EventEntry, decode_event_entry
 from decisions.events import ArchitectureImpactCompleted, Event, HumanResponded, TaskBlocked, TaskFailed, ToolRequested
 
-DIGEST: Final = "DIGEST~"
 _LEVELS: Final = ("interface", "architecture")
 
 

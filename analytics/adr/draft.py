@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
-from analytics.adr.cases import DIGEST, Case
+from analytics.adr.cases import Case
 from analytics.adr.evidence import account, readable, result
 from analytics.adr.markdown import code, text
 from analytics.adr.topics import Topic
+from decisions.digests import DIGEST
 from decisions.events import Option, TaskFailed, ToolRequested
 from decisions.rules.wording import listed, times
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Final
 
-from analytics.adr.cases import DIGEST, Case, Ruling
+from analytics.adr.cases import Case, Ruling
 from analytics.adr.markdown import code, text
+from decisions.digests import DIGEST
 from decisions.events import EXPIRY, ArchitectureImpactCompleted, HumanResponded, UserPrompted
 from decisions.rules.wording import spoken
 

@@ -5,7 +5,8 @@ import unicodedata
 from typing import Final, NamedTuple, Self
 
 from analytics.adr import areas
-from analytics.adr.cases import DIGEST, Case
+from analytics.adr.cases import Case
+from decisions.digests import DIGEST
 from decisions.events import TaskFailed, ToolRequested
 
 ALIKE: Final = 0.5

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import msgspec
 from pydantic import ValidationError
 
-from analytics.history import Life
+from analytics.history import Life, load_entry
 from decisions.calls import describe_call
 from decisions.decision import Decision
 from decisions.derived import Derived
 from decisions.entries import EventEntry
-from decisions.errors import CheckreinError, in_words
-from decisions.events import Event, ToolCall, load_event
+from decisions.events import Event, ToolCall
 from decisions.names import Effort
 from decisions.policy import Policy
 from decisions.policy.calls import CallsPolicy
@@ -71,11 +70,3 @@ def _calls_of(stored_policy: bytes) -> CallsPolicy | None:
         return CallsPolicy.model_validate(msgspec.json.decode(stored_policy).get("calls"))
     except ValidationError:
         return None  # written by another release
-
-
-def load_entry(entry: EventEntry) -> tuple[Event, Decision | None]:
-    try:
-        decision = Decision.model_validate_json(bytes(entry.decision)) if entry.decision else None
-        return load_event(bytes(entry.event)), decision
-    except ValidationError as error:
-        raise CheckreinError(f"cannot read stored event {entry.seq} of {entry.run_id}: {in_words(error)}") from error

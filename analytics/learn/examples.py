@@ -6,8 +6,7 @@ from itertools import groupby
 from typing import Final, NamedTuple
 
 from analytics.backtest.outcomes import Outcomes
-from analytics.backtest.redeciding import load_entry
-from analytics.history import Life
+from analytics.history import Life, load_entry
 from decisions.decision import Decision
 from decisions.events import EXPIRY, ArchitectureImpactCompleted, Event, HumanResponded, RunEnded
 from decisions.features import LANDMARKS, ONE, halt_features, note, run_features

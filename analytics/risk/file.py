@@ -6,7 +6,7 @@ from typing import Final
 
 import msgspec
 
-from analytics.replacing import replace_file
+from analytics.replacing import check_place, replace_file
 from decisions.errors import CheckreinError
 
 RISK_FORMAT: Final = 1
@@ -58,10 +58,7 @@ def read_risk_file(path: Path) -> RiskFile:
 
 def write_risk_file(path: Path, risks: RiskFile) -> None:
     """No other kind of file is replaced."""
-    if path.is_dir():
-        raise CheckreinError(f"{path} is a folder; give a file, such as {path / 'risk.json'}")
-    if not path.parent.is_dir():
-        raise CheckreinError(f"there is no folder {path.parent} to write {path.name} in")
+    check_place(path, "risk.json")
     if path.exists() and not (path.is_file() and (not path.stat().st_size or b'"risk_format"' in path.read_bytes())):
         raise CheckreinError(f"{path} exists and is no risk file, so it is not replaced; choose another name")
     replace_file(path, encoded(risks))

@@ -14,7 +14,7 @@ from analytics.store import journal, lookup, removal, segments, snapshot
 from analytics.store.database import atomically, connect, migrate, pending_migrations
 from analytics.store.folder import DATABASE, LOCK, SCRATCH, SEGMENTS
 from analytics.store.transaction import Transaction
-from decisions.errors import CheckreinError
+from decisions.errors import CheckreinError, first_line
 
 SEAL_BYTES: Final = 16 * 2**20
 # A backlog of this size is written once, as one large segment, instead of sealed and then merged.
@@ -129,7 +129,6 @@ class Store:
             yield
         except faults as error:
             busy = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-            cause = str(error).partition("\n")[0]
             raise (StoreBusyError if busy else CheckreinError)(
-                f"cannot use the store in {self.folder}: {cause}"
+                f"cannot use the store in {self.folder}: {first_line(error)}"
             ) from error

@@ -11,13 +11,13 @@ import duckdb
 from analytics.store import journal
 from analytics.store.folder import DATABASE, SEGMENTS
 from analytics.verify.columns import column_fault, fingerprints
-from analytics.verify.evidence import Evidence, first_line, gather, segment_files
+from analytics.verify.evidence import Evidence, gather, segment_files
 from analytics.verify.findings import Fault, FaultFound, Proof
 from analytics.verify.head import Head
 from analytics.verify.log import Log
 from analytics.verify.published import check_snapshot, proved_record
 from analytics.verify.rows import Read, batches, segment_query
-from decisions.errors import CheckreinError
+from decisions.errors import CheckreinError, first_line
 
 __all__ = ["Fault", "Head", "Proof", "verify"]
 

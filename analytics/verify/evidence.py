@@ -16,6 +16,7 @@ from analytics.store.database import migrate
 from analytics.store.folder import DATABASE, SEGMENTS, SNAPSHOT
 from analytics.store.snapshot import Receipt, last_receipt, written_in_container
 from analytics.verify.findings import Fault, FaultFound
+from decisions.errors import first_line
 
 _MEMORY: Final = "400MB"  # DuckDB sorts what is larger on disk
 
@@ -35,10 +36,6 @@ class Evidence:
 
 def segment_files(folder: Path) -> set[str]:
     return {file.name for file in (folder / SEGMENTS).glob("*.parquet")}
-
-
-def first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0]
 
 
 @contextmanager

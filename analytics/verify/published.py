@@ -12,8 +12,9 @@ from analytics.store import template
 from analytics.store.database import format_version
 from analytics.store.folder import SCRATCH, SNAPSHOT
 from analytics.verify.columns import column_fault
-from analytics.verify.evidence import Evidence, first_line
+from analytics.verify.evidence import Evidence
 from analytics.verify.findings import Change, Fault, FaultFound, Row
+from decisions.errors import first_line
 
 _ENTRIES: Final = "FROM audit.stored.entries"
 _REMEDY: Final = "`checkrein report runs` publishes"

@@ -8,8 +8,9 @@ import duckdb
 from analytics.sql_files import sql_file
 from analytics.store import journal, segments
 from analytics.store.folder import DATABASE, SEGMENTS
-from analytics.verify.evidence import Evidence, first_line
+from analytics.verify.evidence import Evidence
 from analytics.verify.findings import Fault, FaultFound, Row
+from decisions.errors import first_line
 
 _BATCH_BYTES: Final = 4 * 2**20
 _WINDOW_BYTES: Final = 8 * 2**20

@@ -37,6 +37,7 @@ def forget(
     """
     from analytics.store import Store, data_dir
     from decisions.entries import encode_entry
+    from streams.kafka.offset_keys import topic_id_in
 
     if bool(runs) == (older_than is not None):
         raise CheckreinError("name the runs to forget, or give --older-than, but not both")
@@ -44,7 +45,7 @@ def forget(
     _check_folder(folder)
     plan = _plan(folder, runs, older_than)
     with Store(folder) as store:
-        topic_ids = {key.rpartition("/")[0] for key in store.offsets()}
+        topic_ids = set(map(topic_id_in, store.offsets()))
         if plan.tombstones and not dry_run:
             if topic_ids:
                 _tell_kafka(plan, broker, prefix, topic_ids)

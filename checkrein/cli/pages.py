@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from analytics.replacing import check_place
 from decisions.errors import CheckreinError
 
 if TYPE_CHECKING:
@@ -37,10 +38,7 @@ def given(**filters: str | None) -> dict[str, str]:
 
 def checked_target(out: Path, usual_name: str) -> Path:
     out = out.expanduser()
-    if out.is_dir():
-        raise CheckreinError(f"{out} is a folder; give a file, such as {out / usual_name}")
-    if not out.parent.is_dir():
-        raise CheckreinError(f"there is no folder {out.parent} to write {out.name} in")
+    check_place(out, usual_name)
     if out.is_file() and out.stat().st_size and out.suffix.lower() not in (".html", ".htm"):
         raise CheckreinError(f"{out} exists and is not an .html file, so it is not replaced; choose another name")
     return out

@@ -12,7 +12,7 @@ import duckdb
 from analytics.sql_files import literal, sql_file
 from analytics.store.folder import SNAPSHOT
 from decisions.digests import digest
-from decisions.errors import CheckreinError
+from decisions.errors import CheckreinError, first_line
 from streams.alerts.alert import Finding, inert
 from streams.alerts.settings import UNITS, Rule
 
@@ -79,7 +79,7 @@ def _limited(engine: duckdb.DuckDBPyConnection, seconds: float) -> Iterator[None
     except duckdb.InterruptException:
         raise RuleError(f"it was stopped; its time_limit is {seconds:g} s") from None
     except (duckdb.Error, OverflowError) as error:
-        raise RuleError(inert(str(error).partition("\n")[0])) from None
+        raise RuleError(inert(first_line(error))) from None
     finally:
         done.set()
         watcher.join()

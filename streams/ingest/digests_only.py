@@ -4,6 +4,7 @@ import re
 from typing import Any, Final
 
 from decisions.derived import Derived
+from decisions.digests import DIGEST
 from decisions.events import BlockerReport, Budget, Classification, Event, Scope
 from decisions.policy import Policy
 from streams.masking import fingerprint
@@ -19,7 +20,7 @@ _QUOTATION: Final = re.compile(r"""(?:, got | b?['"]).*""", re.DOTALL)
 
 
 def digest_of(value: object) -> str:
-    return "DIGEST~" + _letters(str(value), 10)
+    return DIGEST + _letters(str(value), 10)
 
 
 def fields_without_texts(fields: dict[str, Any], event: Event, policy: Policy) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from kafka.consumer.fetcher import ConsumerRecord
 from analytics.store import MalformedEntryError, Store, Transaction
 from decisions.entries import Entry, EventEntry, encode_entry, reject_entry
 from streams.kafka.cluster import Cluster
+from streams.kafka.offset_keys import offset_key
 from streams.kafka.service import Service
 
 COMMIT_BYTES: Final = 16 << 20
@@ -63,14 +64,11 @@ class Sink:
         self._store.publish()
         return entries
 
-    def _key(self, partition: int) -> str:
-        return f"{self._topic_id}/{partition}"
-
     def _seek(self) -> None:
         stored, held = self._store.offsets(), self._cluster.offsets(self._topic)
         self._consumer.assign([TopicPartition(self._topic, partition) for partition in held])
         for partition, offsets in held.items():
-            wanted = stored.get(self._key(partition), 0)
+            wanted = stored.get(offset_key(self._topic_id, partition), 0)
             if wanted < offsets.start:
                 self._service.say(
                     f"Kafka has already deleted {offsets.start - wanted:,} records of {self._topic}, "
@@ -97,7 +95,9 @@ class Sink:
                 new = transaction.append([line for record in records for line in _lines(record)])
             except MalformedEntryError:  # someone else wrote to the topic
                 new = [entry for record in records for entry in _append_with_care(transaction, record)]
-            transaction.set_offsets({self._key(partition): offset for partition, offset in self._next.items()})
+            transaction.set_offsets(
+                {offset_key(self._topic_id, partition): offset for partition, offset in self._next.items()}
+            )
         metrics, now = self._service.metrics, time.time()
         metrics.count(new)
         for entry in new:

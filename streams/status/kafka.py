@@ -6,6 +6,7 @@ from typing import Final
 from decisions.errors import CheckreinError
 from streams.kafka.cluster import Cluster
 from streams.kafka.connection import Connection
+from streams.kafka.offset_keys import offset_key
 from streams.status.findings import Status
 
 SILENT_SINK_SECONDS: Final = 60
@@ -47,7 +48,7 @@ def _look_at_workers(status: Status, cluster: Cluster) -> None:
 def _look_at_sink(status: Status, cluster: Cluster, stored: dict[str, int]) -> None:
     audit = cluster.connection.audit
     topic_id, held = cluster.topic(audit).id, cluster.offsets(audit)
-    reached = {partition: stored.get(f"{topic_id}/{partition}", 0) for partition in held}
+    reached = {partition: stored.get(offset_key(topic_id, partition), 0) for partition in held}
     status.sink_lag = sum(len(range(max(reached[number], each.start), each.stop)) for number, each in held.items())
     if lost := sum(max(each.start - reached[number], 0) for number, each in held.items()):
         status.problems.append(f"Kafka has deleted {lost:,} records of {audit} that this store lacks.")

@@ -12,7 +12,7 @@ from analytics import reader
 from analytics.sql_files import sql_file
 from analytics.store.database import connect
 from analytics.store.folder import DATABASE, SNAPSHOT
-from decisions.errors import CheckreinError
+from decisions.errors import CheckreinError, first_line
 from streams.status.findings import Status
 
 LEAST_FREE_BYTES: Final = 500_000_000  # a merge of segments, with room to spare
@@ -30,7 +30,7 @@ def look_at_store(status: Status, folder: Path, policy_version: str | None) -> d
     try:
         _read_snapshot(status, folder, policy_version)
     except (CheckreinError, duckdb.Error) as error:
-        status.problems.append(f"The store cannot be read: {str(error).splitlines()[0]}")
+        status.problems.append(f"The store cannot be read: {first_line(error)}")
         return None
     if not reader.is_writable_here(folder):
         status.notes.append("The last commit and the sink's lag show only where the store is written; run this there.")

@@ -1,8 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytics.backtest.redeciding import load_entry
-from analytics.history import Life, Stored
+from analytics.history import Life, Stored, load_entry
 from analytics.learn.examples import ANSWERS_PER_RUN, RunReading, collect
 from decisions.events import EXPIRY
 from decisions.features import run_features
